@@ -1,0 +1,1 @@
+"""The boosting loop, and one file for each rule."""

@@ -1,0 +1,87 @@
+"""Discrete AdaBoost (Freund and Schapire 1997), and SAMME (Zhu, Zou, Rosset and Hastie 2009).
+
+    e = the weight of the rows that the learner gets wrong
+    alpha = rate · (ln((1 - e) / e) + ln(K - 1))
+    w *= exp(alpha) for those rows, and the predicted class gets alpha votes
+
+For two classes this alpha is twice the textbook's, and gives the same model.
+"""
+
+import math
+
+import numpy as np
+
+from upweight.boosting.loop import NO_BETTER_THAN_CHANCE, PERFECT_FIT, Round
+from upweight.compiled.jit import kernel
+from upweight.learners.protocol import Learner
+from upweight.model.ensemble import count_outputs
+from upweight.model.forest import VotingTree
+from upweight.rows.memory import MemoryRows
+from upweight.rows.protocol import Rows
+
+_ROUNDING = 1e-12
+
+
+@kernel
+def weighted_error(masses: np.ndarray, verdicts: np.ndarray, choose: bool) -> float:
+    """With `choose`, first give each leaf its heaviest class; the lowest wins a tie."""
+    wrong = total = 0.0
+    for leaf in range(len(masses)):
+        heaviest = 0
+        for k in range(masses.shape[1]):
+            heaviest = k if masses[leaf, k] > masses[leaf, heaviest] * (1 + _ROUNDING) else heaviest
+        verdicts[leaf] = heaviest if choose else verdicts[leaf]
+        for k in range(masses.shape[1]):
+            total += masses[leaf, k]
+            wrong += masses[leaf, k] if k != verdicts[leaf] else 0.0
+    return wrong / total
+
+
+@kernel
+def fill_tables(
+    verdicts: np.ndarray,
+    alpha: float,
+    if_right: float,
+    if_wrong: float,
+    votes: np.ndarray,
+    factors: np.ndarray,
+) -> None:
+    """Write each leaf's vote and factors. Two classes share one score, so their `verdicts` become its column."""
+    for leaf in range(len(verdicts)):
+        for k in range(factors.shape[1]):
+            factors[leaf, k] = if_right if k == verdicts[leaf] else if_wrong
+        votes[leaf, 0] = alpha
+        if factors.shape[1] == 2:
+            votes[leaf, 0], verdicts[leaf] = alpha if verdicts[leaf] else -alpha, 0
+
+
+class Discrete:
+    def __init__(self, rows: Rows, learner: Learner, n_classes: int, rate: float) -> None:
+        self._rows, self._learner, self._n_classes, self._rate = rows, learner, n_classes, rate
+        self._votes_cast = 0.0
+        self.baseline = np.zeros(count_outputs(n_classes))
+        rows.each(MemoryRows.share_out, rows.total(MemoryRows.user_weight))
+        rows.each(MemoryRows.start_scores, self.baseline)
+
+    def step(self, seed: int) -> Round:
+        n_classes = self._n_classes
+        tree, masses, given = self._learner.fit(seed)
+        verdicts = np.empty(len(masses), np.int32) if given is None else given.astype(np.int32)
+        error = weighted_error(masses, verdicts, given is None)
+        if error >= 1 - 1 / n_classes - _ROUNDING:
+            return Round((), 0.0, error, 0.0, NO_BETTER_THAN_CHANCE)
+        if error == 0:  # its vote is infinite in theory; this much outvotes all others
+            alpha, shrink, z, log_z = 1 + self._votes_cast, 1.0, 1.0, -math.inf
+        else:
+            alpha = self._rate * (math.log((1 - error) / error) + math.log(n_classes - 1))
+            shrink = math.exp(-alpha)  # shrinking the right rows cannot overflow, and comes to the same
+            z = error + (1 - error) * shrink
+            log_z = math.log(z) + alpha / n_classes
+        self._votes_cast += alpha
+
+        votes, factors = np.empty((len(masses), 1)), np.empty(masses.shape)
+        fill_tables(verdicts, alpha, shrink / z, 1 / z, votes, factors)
+        self._rows.each(MemoryRows.reweight, factors, masses)
+        self._rows.each(MemoryRows.vote, verdicts, votes)
+        member = VotingTree(tree, verdicts, votes, masses)
+        return Round((member,), alpha, error, log_z, None if error else PERFECT_FIT)

@@ -1,0 +1,131 @@
+"""One column of the user's table, whatever library holds it: its kind, its numbers or its categories."""
+
+import datetime
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+NUMBER, DATE, CATEGORY = KINDS = ("number", "date", "category")
+
+
+class Column(Protocol):
+    def kind(self) -> str | None:
+        """None if every value is missing and the type says nothing."""
+
+    def numbers(self) -> np.ndarray:
+        """Floats, with NaN for missing. Dates are seconds since 1970 UTC; durations are seconds."""
+
+    def factorize(self) -> tuple[np.ndarray, Sequence[Any]]:
+        """Each row's position among some distinct values. Position -1 is missing."""
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ in ("NAType", "NaTType") or bool(value != value)
+
+
+def category_name(value: Any) -> str | None:
+    """Categories are matched as text, so that 1, 1.0 and "1" agree however a column happens to be typed."""
+    if is_missing(value):
+        return None
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _seconds(values: np.ndarray) -> np.ndarray:
+    elapsed = values - np.datetime64(0, "s") if values.dtype.kind == "M" else values
+    return np.asarray(elapsed / np.timedelta64(1, "s"))
+
+
+def _as_float(value: Any) -> float:
+    if is_missing(value):
+        return math.nan
+    if isinstance(value, datetime.datetime):
+        return value.replace(tzinfo=value.tzinfo or datetime.UTC).timestamp()
+    if isinstance(value, datetime.date):
+        return 86_400.0 * (value - datetime.date(1970, 1, 1)).days
+    if isinstance(value, datetime.time):
+        return 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
+    return value.total_seconds() if isinstance(value, datetime.timedelta) else float(value)
+
+
+class ArrayColumn:
+    def __init__(self, values: np.ndarray) -> None:
+        self._values = values
+
+    def kind(self) -> str | None:
+        if self._values.dtype.kind != "O":
+            return {"M": DATE, "U": CATEGORY, "S": CATEGORY, "T": CATEGORY}.get(
+                self._values.dtype.kind, NUMBER
+            )
+        types = {type(value) for value in self._values if not is_missing(value)}
+        if any(issubclass(each, datetime.date) for each in types):
+            return DATE if all(issubclass(each, datetime.date) for each in types) else CATEGORY
+        if any(issubclass(each, str | bytes) for each in types):
+            return CATEGORY
+        return NUMBER if types else None
+
+    def numbers(self) -> np.ndarray:
+        values = self._values
+        if values.dtype.kind in "mM":
+            return _seconds(values)
+        if values.dtype.kind == "c" or (values.size and isinstance(values.flat[0], complex)):
+            raise ValueError("Complex data not supported")
+        if values.dtype.kind == "O":
+            return np.fromiter(map(_as_float, values), float, len(values))
+        return values if values.dtype.kind in "biuf" else values.astype(float)
+
+    def factorize(self) -> tuple[np.ndarray, Sequence[Any]]:
+        if self._values.dtype.kind != "O":
+            distinct, positions = np.unique(self._values, return_inverse=True)
+            return positions, distinct.tolist()
+        seen: dict[Any, int] = {}
+        return np.fromiter((seen.setdefault(value, len(seen)) for value in self._values), np.intp), list(seen)
+
+
+class FrameColumn:
+    def __init__(self, series: nw.Series[Any]) -> None:
+        self._series, self._dtype = series, series.dtype
+
+    def kind(self) -> str | None:
+        if self._dtype.is_nested():
+            raise TypeError(f"it holds {self._dtype} values, and a cell must hold one number, date or text")
+        if self._dtype in (nw.Date, nw.Datetime):
+            return DATE
+        if self._dtype.is_numeric() or self._dtype in (nw.Boolean, nw.Duration, nw.Time):
+            return NUMBER
+        return CATEGORY if self._dtype in (nw.String, nw.Categorical, nw.Enum) else self._plain().kind()
+
+    def numbers(self) -> np.ndarray:
+        series = self._series
+        if self._dtype == nw.Datetime and self._dtype.time_zone:  # type: ignore[attr-defined]
+            series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        elif self._dtype == nw.Decimal or (self._dtype == nw.Boolean and series.null_count()):
+            series = series.cast(nw.Float64)
+        return ArrayColumn(series.to_numpy()).numbers()
+
+    def factorize(self) -> tuple[np.ndarray, Sequence[Any]]:
+        if self._series.implementation.is_pandas_like():
+            positions, distinct = self._series.to_native().factorize()
+            return positions, distinct.tolist()
+        if self.kind() != CATEGORY or self._dtype == nw.Object:
+            return self._plain().factorize()
+        text = self._series.cast(nw.String)
+        distinct = text.drop_nulls().unique().to_list()
+        if not distinct:
+            return np.full(len(text), -1), distinct
+        positions = text.replace_strict(
+            distinct, list(range(len(distinct))), default=-1, return_dtype=nw.Int64
+        )
+        return positions.fill_null(-1).to_numpy(), distinct
+
+    def _plain(self) -> ArrayColumn:
+        return ArrayColumn(self._series.to_numpy())
+
+
+def is_position(value: Any) -> bool:
+    return isinstance(value, numbers.Integral) and not isinstance(value, bool | np.bool_)

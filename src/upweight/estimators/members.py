@@ -1,0 +1,58 @@
+"""`estimators_`: a model's members as estimators, each built when it is asked for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from upweight.compiled.team import Team
+from upweight.model.ensemble import Ensemble
+from upweight.model.forest import VotingTree
+from upweight.model.sklearn_tree import as_sklearn_tree
+from upweight.model.walk import find_nodes
+
+
+class TreeMember:
+    """A tree that scikit-learn's cannot express, such as one that splits categories."""
+
+    def __init__(self, ensemble: Ensemble, member: VotingTree, outputs: np.ndarray) -> None:
+        self._schema, self._tree, self._outputs = ensemble.schema, member.tree, outputs
+
+    def predict(self, X: Any) -> np.ndarray:
+        nodes = find_nodes(self._tree, self._schema.encode(X), Team())
+        return self._outputs[self._tree.nodes["child"][nodes]]
+
+
+class Members(Sequence[Any]):
+    """`classes` are those that the trees' leaves sum, or None if the trees fitted a numeric target."""
+
+    def __init__(self, ensemble: Ensemble, classes: np.ndarray | None) -> None:
+        self._ensemble, self._classes = ensemble, classes
+
+    def __len__(self) -> int:
+        return len(self._ensemble.members)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} fitted members>"
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = range(len(self))[index]
+        return [self._build(each) for each in chosen] if isinstance(chosen, range) else self._build(chosen)
+
+    def _build(self, index: int) -> Any:
+        ensemble, member, classes = self._ensemble, self._ensemble.members[index], self._classes
+        outputs, expressible = member.values[:, 0], not member.tree.sets.size
+        if classes is not None:
+            if member.values.shape[1] > 1:
+                verdicts = member.values.argmax(axis=1)
+            else:
+                verdicts = member.columns if len(classes) > 2 else (outputs > 0).astype(int)
+            outputs = classes[verdicts]
+            # A scikit-learn leaf predicts its heaviest class; a textbook stump's need not.
+            voted = np.take_along_axis(member.sums, verdicts[:, None], 1)[:, 0]
+            expressible &= bool(
+                (voted >= member.sums.max(axis=1) * (1 - 1e-9)).all() and member.sums.any(axis=1).all()
+            )
+        if expressible:
+            return as_sklearn_tree(member, len(ensemble.schema.kinds), classes)
+        return TreeMember(ensemble, member, outputs)

@@ -1,0 +1,1 @@
+"""Base learners: what a round fits to the weighted rows."""

@@ -1,0 +1,1 @@
+"""Fitted, frozen models and how they predict."""

@@ -1,0 +1,1 @@
+"""Where the training rows live: in memory, or in shards."""

@@ -1,0 +1,1 @@
+"""The tree engine: kernels for histograms, split search and partition, and the loop that grows a tree."""

@@ -1,0 +1,134 @@
+"""Split search for nodes too small to repay a histogram: sum their rows by key, a feature at a time."""
+
+import numpy as np
+
+from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.sorting import sort_pairs
+from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
+from upweight.data.bins import SparseIndex
+from upweight.trees.columns import gather_keys
+from upweight.trees.criteria import Criterion, bar_below, best_subset, best_threshold, criterion_of
+from upweight.trees.growth import (
+    COUNT,
+    DIRECT,
+    NO_SPLIT,
+    TIE,
+    Growth,
+    Sample,
+    draw_feature,
+    rows_of,
+    wins_tie,
+)
+from upweight.trees.refine import add_row
+from upweight.trees.scan import Scratch
+
+_DIRECT_NOISE = 1e-14
+SPARE_CELLS = 16  # a node may use twice as many cells as it has rows, and these
+
+
+@inlined
+def _gather_rows(
+    growth: Growth, sample: Sample, index: int, vectors: np.ndarray, amounts: np.ndarray, labels: np.ndarray
+) -> Criterion:
+    """Copy the node's weights and targets, in pairs, and number only the classes that it holds."""
+    state, totals, rows = growth.state[0], growth.totals[index], rows_of(sample, growth.nodes[index])
+    present, renumbered, n_present = vectors[2], vectors[3], 0
+    present[0], present[1] = totals[0], totals[1]
+    for k in range(state.n_classes):
+        present[n_present], renumbered[k] = totals[k], n_present
+        n_present += totals[k] > 0
+    for k in range(rows.size):
+        amounts[2 * k] = sample.weights[rows[k]]
+        if n_present:
+            labels[k] = renumbered[sample.labels[rows[k]]]
+        else:
+            amounts[2 * k + 1] = sample.targets[rows[k]]
+    width = max(2, n_present) + (state.min_leaf > 1)
+    return criterion_of(present, totals[COUNT], n_present, width, state.min_leaf, _DIRECT_NOISE, vectors[1])
+
+
+@inner
+def _sum_by_key(
+    keys: np.ndarray,
+    feature: np.record,
+    amounts: np.ndarray,
+    labels: np.ndarray,
+    node: Criterion,
+    cells: np.ndarray,
+    work: np.ndarray,
+) -> tuple[int, int]:
+    """Sum rows into cells in key order, with missing values last. Returns the number of cells before that
+    one, and the first cell's key; or -1 for the key if rows were sorted, and keys[c] is then cell c's."""
+    missing, width = feature.n_bins << feature.shift, node.width
+    lowest, highest = missing, -1
+    for k in range(keys.size):
+        lowest, highest = min(lowest, keys[k]), max(highest, keys[k] if keys[k] < missing else -1)
+    if feature.n_categories >= 0:
+        lowest, highest = 0, missing - 1
+    n_cells = max(0, highest - lowest + 1)
+    if n_cells <= 2 * keys.size + SPARE_CELLS or feature.n_categories >= 0:
+        for lane in range((n_cells + 1) * width):
+            cells[lane] = 0.0
+        for k in range(keys.size):
+            cell = cells[np.uint64(min(keys[k] - lowest, n_cells) * width) :]
+            add_row(cell, amounts[2 * k], labels[k], amounts[2 * k + 1], node)
+        return n_cells, lowest
+    pairs = work[3, : keys.size]
+    for k in range(keys.size):
+        pairs[k] = min(keys[k] - lowest, n_cells) << 32 | k
+    sort_pairs(pairs, work[4], work[5], n_cells)
+    for lane in range((keys.size + 1) * width):
+        cells[lane] = 0.0
+    at = previous = -1
+    for pair in pairs:
+        at += pair >> 32 != previous
+        previous, k = pair >> 32, pair & 0x7FFFFFFF
+        keys[np.uint64(at)] = previous + lowest
+        add_row(cells[np.uint64(at * width) :], amounts[2 * k], labels[k], amounts[2 * k + 1], node)
+    return at + (previous < n_cells), -1
+
+
+@kernel
+def search_directly(
+    seat: int,
+    growth: Growth,
+    sample: Sample,
+    table_keys: np.ndarray,
+    sparse: SparseIndex | None,
+    scratch: Scratch,
+    sets: np.ndarray | None,
+) -> None:
+    """Give each node on the DIRECT list its best split."""
+    state, worker, n_features = growth.state[0], worker_of(seat), growth.features.size
+    vectors, work = scratch.vectors[worker], scratch.integers[worker]
+    cells, amounts, labels = scratch.floats[worker, 0], scratch.floats[worker, 1], work[1]
+    sampling = state.max_features < n_features
+    task = first_task(seat, state.n_direct, this_call())
+    while task < state.n_direct:
+        index = growth.lists[DIRECT, task]
+        node, best = growth.nodes[index], NO_SPLIT
+        rows, criterion = rows_of(sample, node), _gather_rows(growth, sample, index, vectors, amounts, labels)
+        keys = work[2, : rows.size]
+        for turn in range(n_features):
+            if turn >= state.max_features and best >= 0:
+                break
+            j = draw_feature(work[0], turn, n_features, node.seed) if sampling else turn
+            feature, bar = growth.features[j], bar_below(best)
+            gather_keys(table_keys, sparse, feature, rows, keys)
+            n_cells, lowest = _sum_by_key(keys, feature, amounts, labels, criterion, cells, work)
+            gain, cut, missing_left = NO_SPLIT, 0, 0
+            if feature.n_categories < 0:
+                gain, last, missing_left = best_threshold(cells, n_cells, criterion, bar, vectors[0])
+                cut = lowest + last if lowest >= 0 else keys[last]
+            elif sets is not None:
+                rest, draft = cells[(n_cells + 1) * criterion.width :], sets[-1 - worker]
+                gain, missing_left = best_subset(cells, n_cells, criterion, bar, rest, work[3], draft)
+            if gain >= 0 and (
+                gain > best * (1 + TIE) or (gain >= best * (1 - TIE) and wins_tie(node.seed, j, node.feature))
+            ):
+                best = max(best, gain)
+                node.gain, node.feature, node.cut, node.missing_left = best, j, cut, missing_left
+                if sets is not None:
+                    for byte in range((feature.n_categories + 7) >> 3):
+                        sets[index, byte] = sets[-1 - worker, byte]
+        task = next_task(seat, task, state.n_direct)

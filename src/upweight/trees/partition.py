@@ -1,0 +1,218 @@
+"""Sending each row of a split node to a child, and totalling the children.
+
+Nodes are handled in pieces of a fixed size, so that sums do not depend on the number of threads.
+"""
+
+import numpy as np
+
+from upweight.compiled.intrinsics import add_any_order
+from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
+from upweight.data.bins import SparseIndex, midpoint
+from upweight.data.matrix import SparseRows, value_at
+from upweight.model.forest import in_set
+from upweight.trees.columns import gather_keys
+from upweight.trees.growth import BATCH, COUNT, COVER, GAPS, Growth, Sample, rows_of
+from upweight.trees.scan import Scratch
+
+PIECE_ROWS = 4096
+PIECE = np.dtype(
+    [
+        ("node", "i8"),
+        ("start", "i8"),  # among the node's rows
+        ("n_rows", "i8"),
+        ("left_to", "i8"),  # where its two sides go in Sample.rows
+        ("right_to", "i8"),
+        ("below", "i8"),  # the nearest rows on each side of the cut, as key << 31 | row
+        ("above", "i8"),
+    ]
+)
+_NONE_BELOW, _NONE_ABOVE = -1, np.iinfo(np.int64).max
+_ROW = (1 << 31) - 1
+
+
+@inner
+def tally(sample: Sample, n_classes: int, rows: np.ndarray, index: int, totals: np.ndarray) -> None:
+    """Total some rows, and record that they are in node `index`, unless that is the root."""
+    for lane in range(totals.size):
+        totals[lane] = 0.0
+    first = second = third = cover = 0.0
+    for row in rows:
+        weight = sample.weights[row]
+        if index:
+            sample.node_of[row] = index
+        cover += sample.cover[row] if sample.cover.size else 1.0
+        if n_classes > 2:
+            totals[sample.labels[row]] += weight
+        elif n_classes == 2:
+            in_second = weight * sample.labels[row]
+            first, second = first + (weight - in_second), second + in_second
+        else:
+            weighted = weight * sample.targets[row]
+            first, second, third = first + weight, second + weighted, third + weighted * sample.targets[row]
+    if n_classes <= 2:
+        totals[0], totals[1], totals[2] = first, second, third
+    totals[GAPS], totals[COVER], totals[COUNT] = 0.0, cover, rows.size
+
+
+@kernel
+def tally_root(sample: Sample, n_classes: int, totals: np.ndarray) -> None:
+    tally(sample, n_classes, sample.bag, 0, totals)
+
+
+@inlined
+def _cut_into_pieces(growth: Growth, pieces: np.ndarray) -> None:
+    n_pieces = 0
+    for index in growth.lists[BATCH, : growth.state[0].n_batch]:
+        n_rows = np.int64(growth.totals[index, COUNT])
+        for start in range(0, max(1, n_rows), PIECE_ROWS):
+            piece = pieces[n_pieces]
+            piece.node, piece.start, piece.n_rows = index, start, min(PIECE_ROWS, n_rows - start)
+            n_pieces += 1
+    for piece in pieces[n_pieces:]:
+        piece.node = -1
+
+
+@inner
+def _collect(growth: Growth, pieces: np.ndarray, sums: np.ndarray) -> None:
+    """Total the children, and lay out their rows. A node's first piece gets its nearest rows to the cut."""
+    head = pieces[0]
+    for p in range(pieces.size):
+        piece = pieces[p]
+        if piece.node < 0:
+            break
+        left = growth.nodes[piece.node].left
+        head = piece if piece.start == 0 else head
+        head.below, head.above = max(head.below, piece.below), min(head.above, piece.above)
+        piece.left_to = growth.totals[left, COUNT] if piece.start else 0
+        piece.right_to = piece.start - piece.left_to
+        for side in range(2):
+            totals = growth.totals[left + side]
+            for lane in range(totals.size):
+                totals[lane] = sums[p, side, lane] + (totals[lane] if piece.start else 0.0)
+        first, second = growth.nodes[left], growth.nodes[left + 1]
+        first.start = growth.nodes[piece.node].start
+        first.stop = second.start = first.start + np.int64(growth.totals[left, COUNT])
+        second.stop = second.start + np.int64(growth.totals[left + 1, COUNT])
+
+
+@kernel
+def divide_rows(
+    seat: int,
+    growth: Growth,
+    sample: Sample,
+    table_keys: np.ndarray,
+    sparse: SparseIndex | None,
+    scratch: Scratch,
+    sets: np.ndarray | None,
+    pieces: np.ndarray,
+    sums: np.ndarray,
+    sides: np.ndarray,
+) -> None:
+    """Divide the batch. Each piece's rows are left in the two rows of `sides`, for `regroup_rows`."""
+    worker, n_classes = worker_of(seat), growth.state[0].n_classes
+    if worker == 0:
+        _cut_into_pieces(growth, pieces)
+    task = first_task(seat, pieces.size, this_call())
+    while task < pieces.size:
+        piece = pieces[task]
+        if piece.node >= 0:
+            node, keys = growth.nodes[piece.node], scratch.integers[worker, 0]
+            feature, rows = (
+                growth.features[node.feature],
+                rows_of(sample, node)[piece.start :][: piece.n_rows],
+            )
+            gather_keys(table_keys, sparse, feature, rows, keys)
+            missing, cut, missing_left = feature.n_bins << feature.shift, node.cut, node.missing_left == 1
+            if sets is not None and feature.n_categories >= 0:
+                cut = 0
+                for k in range(rows.size):
+                    if keys[k] != missing:
+                        keys[k] = 0 if in_set(sets[piece.node], 0, keys[k]) else missing + 1
+            below, above, n_gaps = _NONE_BELOW, _NONE_ABOVE, 0
+            for k in range(rows.size):
+                key, marked = keys[k], keys[k] << 31 | rows[k]
+                below = max(below, marked if key <= cut else _NONE_BELOW)
+                above = min(above, marked if (key > cut) & (key != missing) else _NONE_ABOVE)
+                n_gaps += key == missing
+            lefts, rights = sides[0, node.start + piece.start :], sides[1, node.start + piece.start :]
+            n_left = 0
+            for k in range(rows.size):  # both stores, then one advances: no branch to mispredict
+                lefts[np.uint64(n_left)] = rights[np.uint64(k - n_left)] = rows[k]
+                n_left += (keys[k] <= cut) | (missing_left & (keys[k] == missing))
+            tally(sample, n_classes, lefts[:n_left], node.left, sums[task, 0])
+            tally(sample, n_classes, rights[: rows.size - n_left], node.left + 1, sums[task, 1])
+            piece.below, piece.above, sums[task, 0, GAPS] = below, above, n_gaps
+        task = next_task(seat, task, pieces.size)
+    if worker == 0:
+        _collect(growth, pieces, sums)
+
+
+@kernel
+def regroup_rows(
+    seat: int, nodes: np.ndarray, rows: np.ndarray, pieces: np.ndarray, sums: np.ndarray, sides: np.ndarray
+) -> None:
+    task = first_task(seat, pieces.size, this_call())
+    while task < pieces.size:
+        piece = pieces[task]
+        for side in range(2 if piece.node >= 0 else 0):
+            node = nodes[piece.node]
+            source = sides[side, node.start + piece.start :]
+            target = rows[nodes[node.left + side].start + (piece.right_to if side else piece.left_to) :]
+            for k in range(np.int64(sums[task, side, COUNT])):
+                target[k] = source[k]
+        task = next_task(seat, task, pieces.size)
+
+
+@kernel
+def divide_stump(
+    seat: int, growth: Growth, sample: Sample, table_keys: np.ndarray, pieces: np.ndarray, sums: np.ndarray
+) -> None:
+    """`divide_rows` for a two-class stump on a dense number over all rows: one pass that vectorises."""
+    node = growth.nodes[0]
+    feature, cut, missing_left = growth.features[node.feature], node.cut, node.missing_left == 1
+    missing = feature.n_bins << feature.shift
+    if worker_of(seat) == 0:
+        _cut_into_pieces(growth, pieces)
+    task = first_task(seat, pieces.size, this_call())
+    while task < pieces.size:
+        piece = pieces[task]
+        start, n_rows = piece.start, piece.n_rows
+        keys, node_of = table_keys[feature.keys_at + start :], sample.node_of[start:]
+        weights, labels, cover = sample.weights[start:], sample.labels[start:], sample.cover[start:]
+        left_0 = left_1 = right_0 = right_1 = left_cover = right_cover = 0.0
+        below, above, n_left, n_gaps = _NONE_BELOW, _NONE_ABOVE, 0, 0
+        for k in range(n_rows):
+            key, weight, second = np.int64(keys[k]), weights[k], labels[k] != 0
+            left, marked = (key <= cut) | (missing_left & (key == missing)), key << 31 | start + k
+            below = max(below, marked if key <= cut else _NONE_BELOW)
+            above = min(above, marked if (key > cut) & (key != missing) else _NONE_ABOVE)
+            node_of[k], n_left, n_gaps = 2 - left, n_left + left, n_gaps + (key == missing)
+            left_0 = add_any_order(left_0, weight if left & ~second else 0.0)
+            left_1 = add_any_order(left_1, weight if left & second else 0.0)
+            right_0 = add_any_order(right_0, weight if ~left & ~second else 0.0)
+            right_1 = add_any_order(right_1, weight if ~left & second else 0.0)
+        for k in range(n_rows if cover.size else 0):
+            left_cover = add_any_order(left_cover, cover[k] * (2 - node_of[k]))
+            right_cover = add_any_order(right_cover, cover[k] * (node_of[k] - 1))
+        lefts, rights = sums[task, 0], sums[task, 1]
+        lefts[0], lefts[1], lefts[GAPS], lefts[COUNT] = left_0, left_1, n_gaps, n_left
+        rights[0], rights[1], rights[GAPS], rights[COUNT] = right_0, right_1, 0.0, n_rows - n_left
+        lefts[COVER], rights[COVER] = (
+            (left_cover, right_cover) if cover.size else (lefts[COUNT], rights[COUNT])
+        )
+        piece.below, piece.above = below, above
+        task = next_task(seat, task, pieces.size)
+    if worker_of(seat) == 0:
+        _collect(growth, pieces, sums)
+
+
+@kernel
+def place_thresholds(nodes: np.ndarray, pieces: np.ndarray, X: np.ndarray | SparseRows) -> None:
+    """Exact splits: put each threshold midway between the node's nearest values on its two sides."""
+    for piece in pieces:
+        if piece.node >= 0 and piece.start == 0:
+            node, feature = nodes[piece.node], nodes[piece.node].feature
+            above = np.nan if piece.above == _NONE_ABOVE else value_at(X, piece.above & _ROW, feature)
+            below = -np.inf if piece.below == _NONE_BELOW else value_at(X, piece.below & _ROW, feature)
+            node.threshold = midpoint(below, above)

@@ -1,0 +1,114 @@
+"""Split search on histograms. It never sees a row, so it serves rows in memory and in shards alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from upweight.compiled.jit import inlined, inner, kernel, view
+from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
+from upweight.trees.criteria import Criterion, bar_below, best_subset, best_threshold, criterion_of
+from upweight.trees.growth import COUNT, NO_SPLIT, NOT_DRAWN, SCANNED, TIE, Growth, draw_feature, wins_tie
+
+_HISTOGRAM_NOISE = 1e-11  # subtraction and running updates leave less than this share of a node's weight
+
+
+class Scratch(NamedTuple):
+    """Working memory, indexed first by worker."""
+
+    vectors: np.ndarray  # (workers, 4, a cell or more) floats
+    floats: np.ndarray  # (workers, 2, many) floats
+    integers: np.ndarray  # (workers, 6, many)
+
+
+@inlined
+def histogram_criterion(growth: Growth, index: int, means: np.ndarray) -> Criterion:
+    state, totals = growth.state[0], growth.totals[index]
+    return criterion_of(
+        totals, totals[COUNT], state.n_classes, state.width, state.min_leaf, _HISTOGRAM_NOISE, means
+    )
+
+
+@view
+def cells_of(growth: Growth, index: int, feature: np.record) -> np.ndarray:
+    return growth.histograms[growth.nodes[index].slot, feature.first_bin * growth.state[0].width :]
+
+
+@inlined
+def _infer_zeros(cells: np.ndarray, feature: np.record, totals: np.ndarray, state: np.record) -> None:
+    """A sparse column's zeros are whatever its other bins leave of the node."""
+    for lane in range(state.width):
+        rest = totals[lane if lane < (state.n_classes or 3) else COUNT]
+        for b in range(feature.n_bins + 1):
+            rest -= cells[b * state.width + lane] if b != feature.zero_bin else 0.0
+        cells[feature.zero_bin * state.width + lane] = rest
+
+
+@kernel
+def scan_histograms(
+    seat: int, growth: Growth, scratch: Scratch, sets: np.ndarray | None, n_blocks: int
+) -> None:
+    """Fill `candidates` with each feature's best split between bins, and leave the best gain in the node."""
+    state, worker, n_features = growth.state[0], worker_of(seat), growth.features.size
+    left, means = scratch.vectors[worker, 0], scratch.vectors[worker, 1]
+    sampling = state.max_features < n_features
+    n_blocks = 1 if sampling else n_blocks
+    n_tasks = n_blocks * state.n_scanned
+    task = first_task(seat, n_tasks, this_call())
+    while task < n_tasks:
+        block, position = task // state.n_scanned, task % state.n_scanned
+        index, candidates = growth.lists[SCANNED, position], growth.candidates[position]
+        node, criterion = growth.nodes[index], histogram_criterion(growth, index, means)
+        for j in range(n_features if sampling else 0):
+            candidates[j].gain = NOT_DRAWN
+        for turn in range(block * n_features // n_blocks, (block + 1) * n_features // n_blocks):
+            if turn >= state.max_features and node.gain >= 0:
+                break
+            j = draw_feature(scratch.integers[worker, 0], turn, n_features, node.seed) if sampling else turn
+            feature, found = growth.features[j], candidates[j]
+            cells, bar = cells_of(growth, index, feature), bar_below(node.gain)
+            if feature.zero_bin >= 0:
+                _infer_zeros(cells, feature, growth.totals[index], state)
+            if feature.n_categories < 0:
+                found.gain, last, found.missing_left = best_threshold(
+                    cells, feature.n_bins, criterion, bar, left
+                )
+                found.cut = (last + 1 << feature.shift) - 1
+            elif sets is not None:  # the set is found again for the winner; this one is thrown away
+                work, order = scratch.floats[worker, 0], scratch.integers[worker, 1]
+                found.gain, _ = best_subset(
+                    cells, feature.n_bins, criterion, bar, work, order, sets[-1 - worker]
+                )
+            if found.gain > node.gain:  # a lost update only leaves the bar lower
+                node.gain = found.gain
+        task = next_task(seat, task, n_tasks)
+
+
+@inner
+def adopt_candidates(growth: Growth, scratch: Scratch, sets: np.ndarray | None) -> None:
+    """Give each scanned node its best candidate. The node's seed settles ties between features."""
+    for position in range(growth.state[0].n_scanned):
+        index, candidates = growth.lists[SCANNED, position], growth.candidates[position]
+        node, best, winner = growth.nodes[index], NO_SPLIT, -1
+        for j in range(candidates.size):
+            best = max(best, candidates[j].gain)
+        for j in range(candidates.size if best >= 0 else 0):
+            if candidates[j].gain >= best * (1 - TIE) and (winner < 0 or wins_tie(node.seed, j, winner)):
+                winner = j
+        node.gain = best
+        if winner < 0:
+            continue
+        node.feature, node.cut, node.missing_left = (
+            winner,
+            candidates[winner].cut,
+            candidates[winner].missing_left,
+        )
+        feature = growth.features[winner]
+        if sets is not None and feature.n_categories >= 0:
+            cells, criterion = (
+                cells_of(growth, index, feature),
+                histogram_criterion(growth, index, scratch.vectors[0, 1]),
+            )
+            work, order = scratch.floats[0, 0], scratch.integers[0, 1]
+            _, node.missing_left = best_subset(
+                cells, feature.n_bins, criterion, bar_below(best), work, order, sets[index]
+            )
