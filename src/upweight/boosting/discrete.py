@@ -46,7 +46,7 @@ def fill_tables(
     votes: np.ndarray,
     factors: np.ndarray,
 ) -> None:
-    """Write each leaf's vote and factors. Two classes share one score, so their `verdicts` become its column."""
+    """Write each leaf's vote and factors, and turn `verdicts` into score columns: two classes share one."""
     for leaf in range(len(verdicts)):
         for k in range(factors.shape[1]):
             factors[leaf, k] = if_right if k == verdicts[leaf] else if_wrong

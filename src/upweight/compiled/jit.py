@@ -4,14 +4,18 @@ Kernels release the GIL and never allocate: without Numba's reference counting a
 share no counters, and compiling is quicker. The caller passes in every output and scratch array.
 """
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 from upweight.compiled.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+signed = cast(Callable[[Any], int], np.int64)  # in a kernel, int() would leave an unsigned number unsigned
 
 _POLICY = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -20,7 +24,9 @@ def _compile(function: Function, **options: Any) -> Any:
     dispatcher = numba.njit(**_POLICY, **options)(function)
     # Numba would compile a callee anew for each constant that it is passed.
     resolve = dispatcher.get_call_template
-    dispatcher.get_call_template = lambda args, kwargs: resolve(tuple(map(numba.types.unliteral, args)), kwargs)
+    dispatcher.get_call_template = lambda args, kwargs: resolve(
+        tuple(map(numba.types.unliteral, args)), kwargs
+    )
     return dispatcher
 
 
@@ -44,3 +50,21 @@ def inlined(function: Function) -> Function:
 def view(function: Function) -> Function:
     """Paste a one-line function into its callers: the only way for it to return a slice."""
     return cast(Function, _compile(function, inline="always"))
+
+
+class Shortcuts(dict[Any, Any]):
+    """`shortcuts[kernel](...)` skips Numba's look at the arguments' types, which takes a microsecond for
+    each named tuple. Every call must have the types of the first."""
+
+    def __missing__(self, function: Any) -> Callable[..., Any]:
+        def first_call(*args: Any) -> Any:
+            self[function] = function.compile(tuple(map(numba.typeof, args)))
+            return self[function](*args)
+
+        return first_call
+
+
+@functools.cache
+def shortcuts_for(*traits: Hashable) -> Shortcuts:
+    """`traits` must settle every type that can vary between the callers that share them."""
+    return Shortcuts()

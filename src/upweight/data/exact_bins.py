@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from upweight.compiled.intrinsics import bit_length, float_bits
-from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.jit import inlined, inner, kernel, signed
 from upweight.compiled.sorting import DIGITS, SHORT, insertion_sort, sort_pairs
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.compiled.team import Team
@@ -49,6 +49,7 @@ def bin_exactly(X: Matrix, n_categories: np.ndarray, max_bins: int, team: Team) 
     scratch = np.empty((team.size, 3, max(int(lengths.max()) + 3, DIGITS)), np.int64)
     seat = team.seat(4 * cells.size)
     _rank(seat, values, stored_rows, n_rows, max_bins, features, lossy, cells, keys, spans, scratch)
+    del scratch  # before the codes take their memory
     features["first_bin"] = bins.starts_of(features["n_bins"] + 1)
 
     if stored_rows is not None:
@@ -208,7 +209,7 @@ def _rank(
         if feature.n_categories >= 0:
             feature.n_bins = feature.n_categories
             for k in range(length):
-                keys[k] = feature.n_categories if np.isnan(values[k]) else np.int64(values[k])
+                keys[k] = feature.n_categories if np.isnan(values[k]) else signed(values[k])
         else:
             column, n_negative = cells[start : start + length], 0
             for k in range(length if length < n_rows else 0):

@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import overload
 from scipy import sparse
 
-from upweight.compiled.jit import inner
+from upweight.compiled.jit import inner, signed
 
 # A float32 or float64 array, contiguous by rows or by columns, or a canonical CSR array. NaN is missing.
 Matrix = Any
@@ -46,8 +46,8 @@ def _value_at(X: Any, row: Any, column: Any) -> Any:
         return np.float64(X[np.uint64(row), np.uint64(column)])
 
     def compressed(X: SparseRows, row: int, column: int) -> float:
-        stop = np.int64(X.starts[row + 1])
-        at = first_at_least(X.columns, np.int64(X.starts[row]), stop, column)  # type: ignore[arg-type]
+        stop = signed(X.starts[row + 1])
+        at = first_at_least(X.columns, signed(X.starts[row]), stop, column)  # type: ignore[arg-type]
         return np.float64(X.values[at]) if at < stop and X.columns[at] == column else 0.0
 
     return dense if isinstance(X, types.Array) else compressed

@@ -50,7 +50,7 @@ def bin_by_edges(X: Matrix, n_categories: np.ndarray, edges: Edges, team: Team) 
     lengths = np.full(n_features, n_rows) if columns is None else np.diff(columns.indptr)
     features = bins.describe_features(n_categories, lengths)
     features["n_bins"], features["first_bin"] = edges.n_bins, bins.starts_of(edges.n_bins + 1)
-    keys = np.empty(int(lengths.sum()), bins.code_type(features))
+    keys: np.ndarray = np.empty(int(lengths.sum()), bins.code_type(features))
     if columns is not None:
         _bin_stored(columns.data, features, edges.thresholds, keys, np.empty(n_rows + 1, np.int64))
         index = bins.index_sparse(features, keys, columns.indices, n_rows)

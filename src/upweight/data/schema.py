@@ -82,7 +82,8 @@ class Schema:
             self._compare_names(source.names, owner)
         if source.shape[1] != len(self.kinds):
             raise ValueError(
-                f"X has {source.shape[1]} features, but {owner} is expecting {len(self.kinds)} features as input."
+                f"X has {source.shape[1]} features, "
+                f"but {owner} is expecting {len(self.kinds)} features as input."
             )
         return self._encode(source, {})
 
@@ -120,7 +121,9 @@ class Schema:
                 if (found == DATE) != (kind == DATE) and not np.isnan(values).all():
                     raise ValueError(f"it held {kind}s in training, but not now")
                 columns.append(values)
-        encoded = np.empty(source.shape, _float_type(*(values.dtype for values in columns)), order="F")
+        encoded: np.ndarray = np.empty(
+            source.shape, _float_type(*(values.dtype for values in columns)), order="F"
+        )
         for j, values in enumerate(columns):
             encoded[:, j] = values
         return _check_finite(encoded, self.names)
@@ -152,7 +155,8 @@ def _open(X: Any) -> _Source:
         source = _open_frame(X)
     if source.shape[0] > limits.MOST_ROWS or source.shape[1] > limits.MOST_FEATURES:
         raise ValueError(
-            f"X has shape {source.shape}; the limits are {limits.MOST_ROWS:,} rows and {limits.MOST_FEATURES:,} columns"
+            f"X has shape {source.shape}; "
+            f"the limits are {limits.MOST_ROWS:,} rows and {limits.MOST_FEATURES:,} columns"
         )
     return source
 

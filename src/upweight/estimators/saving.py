@@ -35,7 +35,7 @@ def save(model: EnsembleEstimator, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a file that `model.save` wrote. No code in it is run. A damaged or newer file raises ValueError."""
+    """Open a file that `model.save` wrote, running no code. A damaged or newer file raises ValueError."""
     with open(path, "rb") as file:
         try:
             document = read_archive(file)

@@ -42,7 +42,7 @@ class StumpLearner:
         masses = np.zeros((rows.n_classes, rows.n_rows))
         masses[sample.labels[sample.bag], sample.bag] = sample.weights[sample.bag]
         masses /= masses.sum()
-        least, choice = np.inf, (0, np.inf, False, 0, 1)
+        least = np.inf
         for feature, column in enumerate(self._columns):
             errors, verdicts = _errors(masses, column)
             if errors.min() < least - _TIE:

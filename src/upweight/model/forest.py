@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from upweight.compiled.jit import inlined
+from upweight.compiled.jit import inlined, signed
 
 LEAF = -1
 NODE = np.dtype(
@@ -95,5 +95,5 @@ def goes_left(node: np.record, sets: np.ndarray, value: float) -> bool:
     if np.isnan(value):
         return node.missing_left == 1
     if node.set_at >= 0:
-        return in_set(sets, node.set_at, np.int64(value))
+        return in_set(sets, node.set_at, signed(value))
     return value <= node.threshold

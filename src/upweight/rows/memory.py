@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from upweight.compiled.jit import shortcuts_for
 from upweight.compiled.team import Team
 from upweight.data.bins import Table
 from upweight.data.matrix import Matrix, for_kernels
@@ -43,10 +44,10 @@ class MemoryRows:
         self.X, self.table, self.edges, self.n_classes, self.team = X, table, table.edges, n_classes, team
         self.n_rows = n_rows = X.shape[0]
         self.sample = Sample(
-            weights=np.ones(n_rows) if cover is None else cover.copy(),
-            labels=np.empty(0, np.uint16) if labels is None else labels.astype(np.uint16, copy=False),
+            weights=np.ones(n_rows) if cover is None else cover.astype(float),
+            labels=np.empty(0, np.uint16) if labels is None else np.ascontiguousarray(labels, np.uint16),
             targets=_NOTHING if n_classes else np.zeros(n_rows),
-            cover=_NOTHING if cover is None else cover,
+            cover=_NOTHING if cover is None else np.ascontiguousarray(cover, float),
             bag=np.arange(n_rows, dtype=np.uint32),
             rows=np.empty(n_rows, np.uint32),
             node_of=np.zeros(n_rows, np.int32),
@@ -58,6 +59,8 @@ class MemoryRows:
         self._values, self._all_rows = for_kernels(X), self.sample.bag
         self._cells_a_row = int(table.features["length"].sum()) / max(1, n_rows)
         self._stump_suffices = table.sparse is None and n_classes == 2
+        has_categories = bool((table.features["n_categories"] >= 0).any())
+        self._fast = shortcuts_for(table.keys.dtype, table.sparse is None, has_categories)
         self._totals: np.ndarray | None = None
         self._n_pieces = max(1, -(-n_rows // PIECE_ROWS))
         self._piece_sums = np.empty((self._n_pieces, n_classes + 8))
@@ -67,7 +70,8 @@ class MemoryRows:
         self._running: Workspace | None = None
         self._n_changed: int | None = None
         self._scales, self._drift = np.ones(n_classes), np.zeros(n_classes)
-        self._changed_rows, self._changes = np.empty(n_rows, np.uint32), np.empty(n_rows + 64)
+        self._changed_rows, self._changes = np.empty(n_rows, np.uint32), np.empty(n_rows)
+        self._piece_changes = np.empty((team.size, PIECE_ROWS))
 
     def each(self, action: Callable[..., object], *args: Any) -> None:
         action(self, *args)
@@ -106,7 +110,7 @@ class MemoryRows:
                 space.n_features, n_threads * (1 + 8 * size // (n_threads * _CACHED_HISTOGRAM_BYTES))
             )
         table, rows, changes = self.table, self._changed_rows[:n_changed], self._changes[:n_changed]
-        fill_histograms(
+        self._fast[fill_histograms](
             seat,
             space.growth,
             self.sample,
@@ -123,12 +127,14 @@ class MemoryRows:
         table, growth = self.table, space.growth
         if n_scanned and space.is_exact:
             seat = self.team.seat(n_scanned * space.n_bins * space.width)
-            refine_candidates(
+            self._fast[refine_candidates](
                 seat, growth, self.sample, table.keys, table.spans, space.scratch, space.n_blocks
             )
         if n_direct:
             seat = self.team.seat((n_direct - 1) * space.max_features * 500)
-            search_directly(seat, growth, self.sample, table.keys, table.sparse, space.scratch, space.sets)
+            self._fast[search_directly](
+                seat, growth, self.sample, table.keys, table.sparse, space.scratch, space.sets
+            )
 
     def divide(self, space: Workspace, n_batch: int, deeper: bool) -> None:
         table, growth, n_pieces = self.table, space.growth, self._n_pieces + n_batch - 1
@@ -140,12 +146,18 @@ class MemoryRows:
         if is_stump and (
             space.sets is None or table.features[growth.nodes[0]["feature"]]["n_categories"] < 0
         ):
-            partition.divide_stump(
-                self.team.seat(0.5 * self.n_rows), growth, self.sample, table.keys, pieces, sums
+            self._fast[partition.divide_stump](
+                self.team.seat(0.5 * self.n_rows),
+                growth,
+                self.sample,
+                table.keys,
+                pieces,
+                sums,
+                table.edges is None,
             )
         else:
             seat, sides = self.team.seat(3 * self.n_rows), self._sides
-            partition.divide_rows(
+            self._fast[partition.divide_rows](
                 seat,
                 growth,
                 self.sample,
@@ -188,33 +200,31 @@ class MemoryRows:
         self.refresh()
 
     def refresh(self) -> None:
-        """Call this after writing to `sample.weights` or `sample.targets`. Weights in the bag are positive."""
+        """Call this after writing to `sample.weights` (positive, in the bag) or `sample.targets`."""
         self._totals = self._running = None
 
     def share_out(self, total: float) -> None:
         """Start from the user's weights, divided by their total over all shards."""
-        np.maximum(
-            (self.sample.cover if self.sample.cover.size else 1.0) / total,
-            updates.LIGHTEST,
-            self.sample.weights,
-        )
+        given = self.sample.cover if self.sample.cover.size else 1.0
+        np.maximum(given / total, updates.LIGHTEST, out=self.sample.weights)
         self.refresh()
 
     def reweight(self, factors: np.ndarray, masses: np.ndarray) -> None:
         """w *= factors[leaf, class]. The factors keep the total at 1; `masses` only guides the speed."""
         totals = self.totals()
         can_follow = self._running is not None and self._n_changed is None  # else it is already a step behind
-        n_changed, drift = updates.reweight(
+        n_changed, drift = self._fast[updates.reweight](
             self.team.seat(0.6 * self.n_rows),
             self.sample,
             self.leaf_of_node,
-            factors,
-            masses,
+            np.ascontiguousarray(factors, float),
+            np.ascontiguousarray(masses, float),
             totals,
             self._scales,
             self._drift,
             self._changed_rows,
             self._changes,
+            self._piece_changes,
             self._piece_sums,
         )
         if self.sample.bag is not self._all_rows:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from upweight.compiled.intrinsics import add_any_order, lowest_bit, nonzero_mask
-from upweight.compiled.jit import inlined, kernel
+from upweight.compiled.jit import inlined, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.trees.growth import Sample
 from upweight.trees.partition import PIECE_ROWS
@@ -37,6 +37,7 @@ def reweight(
     drift: np.ndarray,
     changed_rows: np.ndarray,
     changes: np.ndarray,
+    scratch: np.ndarray,
     sums: np.ndarray,
 ) -> tuple[int, float]:
     """w *= factors[leaf, class], and the class totals follow.
@@ -53,7 +54,7 @@ def reweight(
     while task < n_tasks:
         start = task * PIECE_ROWS
         weights, labels = sample.weights[start : start + PIECE_ROWS], sample.labels[start:]
-        node_of, own_changes, own_sums = sample.node_of[start:], changes[start:], sums[task]
+        node_of, own_changes, own_sums = sample.node_of[start:], scratch[worker_of(seat)], sums[task]
         if n_classes == 2 and leaf_of_node.size == 3:  # a stump: choices, unlike look-ups, vectorise
             left, right = factors[leaf_of_node[1]], factors[leaf_of_node[2]]
             left_0, left_1, right_0, right_1, scale_0, scale_1 = (
@@ -67,11 +68,12 @@ def reweight(
             sum_0 = sum_1 = 0.0
             for k in range(weights.size):
                 old, second, on_left = weights[k], labels[k] != 0, node_of[k] == 1
-                factor = (left_1 if on_left else right_1) if second else (left_0 if on_left else right_0)
-                weights[k] = new = old * factor if old * factor > LIGHTEST else LIGHTEST
+                if_first, if_second = left_0 if on_left else right_0, left_1 if on_left else right_1
+                new = old * (if_second if second else if_first)
+                weights[k] = new = new if new > LIGHTEST else LIGHTEST
                 own_changes[k] = new - old * (scale_1 if second else scale_0)
-                sum_0 = add_any_order(sum_0, 0.0 if second else new)
-                sum_1 = add_any_order(sum_1, new if second else 0.0)
+                sum_0 = add_any_order(sum_0, new - new * labels[k])
+                sum_1 = add_any_order(sum_1, new * labels[k])
             own_sums[0], own_sums[1] = sum_0, sum_1
         else:
             for k in range(n_classes):
@@ -83,12 +85,12 @@ def reweight(
                 own_sums[label] += new
         for k in range(weights.size, (weights.size + 63) & -64):
             own_changes[k] = 0.0
-        own_rows, n_changed = changed_rows[start:], np.uint64(0)
+        own_rows, listed, n_changed = changed_rows[start:], changes[start:], np.uint64(0)
         for first in range(0, weights.size, 64):
             mask = nonzero_mask(own_changes, first)
             while mask:
                 at = np.uint64(first) + lowest_bit(mask)
-                own_rows[n_changed], own_changes[n_changed] = np.uint64(start) + at, own_changes[at]
+                own_rows[n_changed], listed[n_changed] = np.uint64(start) + at, own_changes[at]
                 mask, n_changed = mask & mask - np.uint64(1), n_changed + np.uint64(1)
         own_sums[n_classes] = n_changed
         task = next_task(seat, task, n_tasks)
@@ -102,9 +104,9 @@ def reweight(
             totals[k] += sums[task, k]
         rows_from, changes_from = changed_rows[task * PIECE_ROWS :], changes[task * PIECE_ROWS :]
         rows_to, changes_to = changed_rows[n_listed:], changes[n_listed:]
-        for k in range(np.int64(sums[task, n_classes])):
+        for k in range(signed(sums[task, n_classes])):
             rows_to[k], changes_to[k] = rows_from[k], changes_from[k]
-        n_listed += np.int64(sums[task, n_classes])
+        n_listed += signed(sums[task, n_classes])
     return n_listed, worst
 
 
@@ -133,8 +135,8 @@ def add_votes(
         labels, cover, wrong = sample.labels[start:], sample.cover[start:], 0.0
         if n_outputs > 1:
             for k in range(len(own)):
-                leaf, row, leader = leaf_of_node[node_of[k]], own[k], np.int64(best[k])
-                column = np.int64(columns[leaf])
+                leaf, row, leader = leaf_of_node[node_of[k]], own[k], signed(best[k])
+                column = signed(columns[leaf])
                 for lane in range(values.shape[1]):
                     row[column + lane] += values[leaf, lane]
                 gained = (

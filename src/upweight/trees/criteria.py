@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from upweight.compiled.jit import inlined, inner
+from upweight.compiled.jit import inlined, inner, signed
 from upweight.compiled.sorting import insertion_sort
 from upweight.trees.growth import NO_SPLIT, TIE, UNSEEN, weight_of
 
@@ -24,7 +24,7 @@ class Criterion(NamedTuple):
     n_classes: int
     width: int
     min_leaf: int
-    count: float
+    n_rows: float
     weight: float
     floor: float  # a side lighter than this is rounding error
     means: np.ndarray  # of each output; for a numeric target, at position 1
@@ -134,7 +134,7 @@ def _sort_by_share(cells: np.ndarray, n_cells: int, node: Criterion, output: int
     for k in range(n_occupied if highest > lowest else 0):  # rounded, so that equal means stay equal
         cell = cells[order[k] * node.width :]
         share = cell[output] / weight_of(cell, node.n_classes)
-        order[k] |= np.int64((share - lowest) / (highest - lowest) * 2.0**36 + 0.5) << 17
+        order[k] |= signed((share - lowest) / (highest - lowest) * 2.0**36 + 0.5) << 17
     gap = n_occupied // 3
     while gap > 1:  # Shell sort
         for first in range(gap):
@@ -183,7 +183,7 @@ def best_subset(
         best, bar, on_left = gain, gain * (1 + TIE), 0.0
         for k in range(last + 1):
             on_left += weight_of(lined_up[k * width :], node.n_classes)
-        absent_left = direction = np.int64(2 * on_left > node.weight * (1 + TIE))
+        absent_left = direction = signed(2 * on_left > node.weight * (1 + TIE))
         for byte in range((n_categories + 7) >> 3):
             chosen[byte] = 255 * absent_left
         for k in range(n_occupied):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from upweight.compiled.jit import inlined, view
+from upweight.compiled.jit import inlined, signed, view
 
 # A node's totals are the mass of each class, or the sums of w, wy and wy², and then these columns.
 GAPS, COVER, COUNT = -3, -2, -1  # rows that lacked the parent's feature; the user's weight; rows
@@ -118,11 +118,11 @@ def draw_feature(order: np.ndarray, position: int, n_features: int, seed: np.uin
     """The next feature of a node's own shuffle, which is made only as far as it is read."""
     for j in range(n_features if position == 0 else 0):
         order[j] = j
-    pick = position + np.int64(scramble(seed, -3 - position) % np.uint64(n_features - position))
+    pick = position + signed(scramble(seed, -3 - position) % np.uint64(n_features - position))
     order[position], order[pick] = order[pick], order[position]
     return order[position]
 
 
 @inlined
 def wins_tie(seed: np.uint64, feature: int, rival: int) -> bool:
-    return scramble(seed, feature + 2) < scramble(seed, rival + 2)
+    return bool(scramble(seed, feature + 2) < scramble(seed, rival + 2))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from upweight.compiled.intrinsics import add_lanes, prefetch
-from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.jit import inlined, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex
 from upweight.trees.growth import COUNT, Growth, Sample, rows_of, weight_of
@@ -47,13 +47,13 @@ def _add_rows(
     for k in range(rows.size):
         row = rows[k]
         weight = changes[k] if changes.size else sample.weights[row]
-        label, target = (np.int64(sample.labels[row]), 0.0) if n_classes else (0, sample.targets[row])
+        label, target = (signed(sample.labels[row]), 0.0) if n_classes else (0, sample.targets[row])
         own, to_count = histogram[np.uint64(label) :], n_classes - label
         if sparse is not None:
             for position in sparse.row_bins[sparse.row_starts[row] : sparse.row_starts[row + 1]]:
                 _add(own, position * width, kind, weight, target, to_count)
             continue
-        coming = np.int64(rows[min(k + _AHEAD, rows.size - 1)]) * n_features + first
+        coming = signed(rows[min(k + _AHEAD, rows.size - 1)]) * n_features + first
         prefetch(codes, coming)
         prefetch(codes, coming + offsets.size - 1)
         bins = codes[row, np.uint64(first) :]
@@ -71,7 +71,7 @@ def _add_rows(
 
 @inlined
 def _is_subtracted(growth: Growth, index: int) -> bool:
-    """Whether a node's histogram is its parent's less its sibling's. The larger sibling's is, if it can be."""
+    """Whether a node's histogram is its parent's less its sibling's, as the larger sibling's may be."""
     node, totals, n_classes = growth.nodes[index], growth.totals, growth.state[0].n_classes
     if index == 0 or node.slot < 0:
         return False

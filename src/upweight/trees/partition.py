@@ -6,7 +6,7 @@ Nodes are handled in pieces of a fixed size, so that sums do not depend on the n
 import numpy as np
 
 from upweight.compiled.intrinsics import add_any_order
-from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.jit import inlined, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex, midpoint
 from upweight.data.matrix import SparseRows, value_at
@@ -64,7 +64,7 @@ def tally_root(sample: Sample, n_classes: int, totals: np.ndarray) -> None:
 def _cut_into_pieces(growth: Growth, pieces: np.ndarray) -> None:
     n_pieces = 0
     for index in growth.lists[BATCH, : growth.state[0].n_batch]:
-        n_rows = np.int64(growth.totals[index, COUNT])
+        n_rows = signed(growth.totals[index, COUNT])
         for start in range(0, max(1, n_rows), PIECE_ROWS):
             piece = pieces[n_pieces]
             piece.node, piece.start, piece.n_rows = index, start, min(PIECE_ROWS, n_rows - start)
@@ -92,8 +92,8 @@ def _collect(growth: Growth, pieces: np.ndarray, sums: np.ndarray) -> None:
                 totals[lane] = sums[p, side, lane] + (totals[lane] if piece.start else 0.0)
         first, second = growth.nodes[left], growth.nodes[left + 1]
         first.start = growth.nodes[piece.node].start
-        first.stop = second.start = first.start + np.int64(growth.totals[left, COUNT])
-        second.stop = second.start + np.int64(growth.totals[left + 1, COUNT])
+        first.stop = second.start = first.start + signed(growth.totals[left, COUNT])
+        second.stop = second.start + signed(growth.totals[left + 1, COUNT])
 
 
 @kernel
@@ -159,52 +159,66 @@ def regroup_rows(
             node = nodes[piece.node]
             source = sides[side, node.start + piece.start :]
             target = rows[nodes[node.left + side].start + (piece.right_to if side else piece.left_to) :]
-            for k in range(np.int64(sums[task, side, COUNT])):
+            for k in range(signed(sums[task, side, COUNT])):
                 target[k] = source[k]
         task = next_task(seat, task, pieces.size)
 
 
 @kernel
 def divide_stump(
-    seat: int, growth: Growth, sample: Sample, table_keys: np.ndarray, pieces: np.ndarray, sums: np.ndarray
+    seat: int,
+    growth: Growth,
+    sample: Sample,
+    table_keys: np.ndarray,
+    pieces: np.ndarray,
+    sums: np.ndarray,
+    is_sorted: bool,
 ) -> None:
-    """`divide_rows` for a two-class stump on a dense number over all rows: one pass that vectorises."""
+    """`divide_rows` for a two-class stump on a dense number over all rows, in loops that vectorise."""
     node = growth.nodes[0]
-    feature, cut, missing_left = growth.features[node.feature], node.cut, node.missing_left == 1
-    missing = feature.n_bins << feature.shift
+    feature, cut = growth.features[node.feature], np.uint32(node.cut)
+    missing, missing_node = np.uint32(feature.n_bins << feature.shift), 2 - (node.missing_left == 1)
     if worker_of(seat) == 0:
         _cut_into_pieces(growth, pieces)
     task = first_task(seat, pieces.size, this_call())
     while task < pieces.size:
-        piece = pieces[task]
-        start, n_rows = piece.start, piece.n_rows
+        start, n_rows = pieces[task].start, pieces[task].n_rows
         keys, node_of = table_keys[feature.keys_at + start :], sample.node_of[start:]
         weights, labels, cover = sample.weights[start:], sample.labels[start:], sample.cover[start:]
-        left_0 = left_1 = right_0 = right_1 = left_cover = right_cover = 0.0
-        below, above, n_left, n_gaps = _NONE_BELOW, _NONE_ABOVE, 0, 0
+        n_below = n_gaps = 0
         for k in range(n_rows):
-            key, weight, second = np.int64(keys[k]), weights[k], labels[k] != 0
-            left, marked = (key <= cut) | (missing_left & (key == missing)), key << 31 | start + k
-            below = max(below, marked if key <= cut else _NONE_BELOW)
-            above = min(above, marked if (key > cut) & (key != missing) else _NONE_ABOVE)
-            node_of[k], n_left, n_gaps = 2 - left, n_left + left, n_gaps + (key == missing)
-            left_0 = add_any_order(left_0, weight if left & ~second else 0.0)
-            left_1 = add_any_order(left_1, weight if left & second else 0.0)
-            right_0 = add_any_order(right_0, weight if ~left & ~second else 0.0)
-            right_1 = add_any_order(right_1, weight if ~left & second else 0.0)
+            node_of[k] = missing_node if keys[k] == missing else 2 - (keys[k] <= cut)
+            n_below += keys[k] <= cut
+            n_gaps += keys[k] == missing
+        left_0 = left_1 = right_0 = right_1 = left_cover = right_cover = 0.0
+        for k in range(n_rows):  # products with 0 and 1, and their differences, are exact
+            second, on_right = weights[k] * labels[k], np.float64(node_of[k] == 2)
+            first = weights[k] - second
+            left_0, right_0 = (
+                add_any_order(left_0, first - first * on_right),
+                add_any_order(right_0, first * on_right),
+            )
+            left_1, right_1 = (
+                add_any_order(left_1, second - second * on_right),
+                add_any_order(right_1, second * on_right),
+            )
         for k in range(n_rows if cover.size else 0):
             left_cover = add_any_order(left_cover, cover[k] * (2 - node_of[k]))
             right_cover = add_any_order(right_cover, cover[k] * (node_of[k] - 1))
-        lefts, rights = sums[task, 0], sums[task, 1]
+        lefts, rights, n_left = sums[task, 0], sums[task, 1], n_below + n_gaps * (2 - missing_node)
         lefts[0], lefts[1], lefts[GAPS], lefts[COUNT] = left_0, left_1, n_gaps, n_left
         rights[0], rights[1], rights[GAPS], rights[COUNT] = right_0, right_1, 0.0, n_rows - n_left
         lefts[COVER], rights[COVER] = (
             (left_cover, right_cover) if cover.size else (lefts[COUNT], rights[COUNT])
         )
-        piece.below, piece.above = below, above
         task = next_task(seat, task, pieces.size)
     if worker_of(seat) == 0:
         _collect(growth, pieces, sums)
+        if is_sorted:  # the rows nearest the cut are neighbours in the sorted column; missing ones come last
+            order, lefts = table_keys[2 * feature.cells_at :], growth.totals[1]
+            n_below = signed(lefts[COUNT] - lefts[GAPS] * (2 - missing_node))
+            pieces[0].below = order[n_below - 1] if n_below else _NONE_BELOW
+            pieces[0].above = order[n_below] if n_below < feature.length else _NONE_ABOVE
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.jit import inlined, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import NEW_VALUE
 from upweight.trees.criteria import Criterion, bar_below, best_cut, start_left
@@ -98,9 +98,7 @@ def _sum_by_value(order: np.ndarray, sample: Sample, index: int, node: Criterion
         at += entry >> 31
         row = np.uint64(entry & ~NEW_VALUE)
         if everyone or (sample.node_of[row] == index if index else sample.node_of[row] >= 0):
-            label, target = (
-                (np.int64(sample.labels[row]), 0.0) if node.n_classes else (0, sample.targets[row])
-            )
+            label, target = (signed(sample.labels[row]), 0.0) if node.n_classes else (0, sample.targets[row])
             add_row(cells[np.uint64(at * node.width) :], sample.weights[row], label, target, node)
     return at + 1
 
