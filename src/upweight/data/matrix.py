@@ -47,7 +47,7 @@ def _value_at(X: Any, row: Any, column: Any) -> Any:
 
     def compressed(X: SparseRows, row: int, column: int) -> float:
         stop = signed(X.starts[row + 1])
-        at = first_at_least(X.columns, signed(X.starts[row]), stop, column)  # type: ignore[arg-type]
+        at = first_at_least(X.columns, signed(X.starts[row]), stop, column)
         return np.float64(X.values[at]) if at < stop and X.columns[at] == column else 0.0
 
     return dense if isinstance(X, types.Array) else compressed

@@ -1,7 +1,7 @@
 """The textbook's stump: the one threshold, and its polarity, with the least weighted error."""
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -43,6 +43,7 @@ class StumpLearner:
         masses[sample.labels[sample.bag], sample.bag] = sample.weights[sample.bag]
         masses /= masses.sum()
         least = np.inf
+        choice: tuple[Any, ...] = ()
         for feature, column in enumerate(self._columns):
             errors, verdicts = _errors(masses, column)
             if errors.min() < least - _TIE:
