@@ -1,0 +1,48 @@
+"""A chart as data, which `upweight.plot` draws with Matplotlib and the report draws as SVG."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+# Blue and orange come first, since every kind of colour vision tells them apart.
+PALETTE = (
+    "#2b6cb0",
+    "#e8772e",
+    "#1b9e77",
+    "#c2417f",
+    "#7a5bc7",
+    "#b8960c",
+    "#3bb2d0",
+    "#8c5a3c",
+    "#6b8e23",
+    "#5f6b7a",
+)
+INK, MUTED, GRID = "#1f2933", "#7b8794", "#e4e7eb"
+
+LINE = "line"
+GUIDE = "guide"  # a dashed line to compare with
+BEADS = "beads"  # a line with a dot at each point
+DOTS = "dots"
+BARS = "bars"  # across, from 0 to x, at height y
+
+
+def colour(number: int) -> str:
+    return PALETTE[number % len(PALETTE)]
+
+
+class Mark(NamedTuple):
+    kind: str
+    x: np.ndarray
+    y: np.ndarray
+    label: str = ""
+    colour: str = PALETTE[0]
+
+
+class Chart(NamedTuple):
+    title: str
+    x_label: str
+    y_label: str
+    marks: Sequence[Mark]
+    y_names: Sequence[str] = ()  # of the heights 0, 1, ..., which then run downwards
+    x_kind: str = "number"  # or "count", or "date" for seconds since 1970
