@@ -1,0 +1,172 @@
+"""Kernels for each row's loss, and for its slopes at the row's scores."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from upweight.compiled.elementary import bounded_exp, clip, log1p_of_share
+from upweight.compiled.intrinsics import add_any_order
+from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.tasks import first_task, next_task, this_call
+
+PIECE_ROWS = 1024  # a piece's arrays stay in the nearest cache between loops
+LARGEST_RESPONSE = 4.0
+LIGHTEST = 2 * float(np.finfo(float).eps)
+
+LOG, EXPONENTIAL, WORKING_RESPONSE = range(3)
+
+
+class Slopes(NamedTuple):
+    descent: np.ndarray  # (outputs, rows): minus the loss's first derivative
+    curvature: np.ndarray  # its second derivative; in regression, which needs none, the residual
+    losses: np.ndarray
+    sums: np.ndarray  # (2, pieces): the weighted loss, and the weight classed wrongly
+
+    @classmethod
+    def empty(cls, n_rows: int, n_outputs: int) -> Self:
+        descent, curvature = np.empty((2, n_outputs, n_rows))
+        return cls(descent, curvature, np.empty(n_rows), np.empty((2, -(-n_rows // PIECE_ROWS))))
+
+
+@inlined
+def _weighted_sum(values: np.ndarray, cover: np.ndarray) -> float:
+    total = 0.0
+    for i in range(values.size if cover.size else 0):
+        total = add_any_order(total, cover[i] * values[i])
+    for i in range(0 if cover.size else values.size):
+        total = add_any_order(total, values[i])
+    return total
+
+
+@inner
+def _binomial(
+    scores: np.ndarray, labels: np.ndarray, descent: np.ndarray, curvature: np.ndarray, losses: np.ndarray
+) -> None:
+    """ln(1 + exp(-yF)) for y = ±1. The descent is y* - p, and the curvature p(1 - p)."""
+    for i in range(losses.size):
+        losses[i] = bounded_exp(-abs(scores[i]))
+    for i in range(losses.size):
+        sign, odds = 1.0 if labels[i] else -1.0, losses[i]
+        margin, likelier = sign * scores[i], 1 / (1 + odds)
+        descent[i] = sign * (odds * likelier if margin > 0 else likelier)
+        curvature[i] = odds * likelier * likelier
+        losses[i] = log1p_of_share(odds) - (0.0 if margin > 0 else margin)
+
+
+@inner
+def _exponential(
+    scores: np.ndarray, labels: np.ndarray, descent: np.ndarray, curvature: np.ndarray, losses: np.ndarray
+) -> None:
+    """exp(-yF) for y = ±1."""
+    for i in range(losses.size):
+        sign = 1.0 if labels[i] else -1.0
+        losses[i] = curvature[i] = loss = bounded_exp(-sign * scores[i])
+        descent[i] = sign * loss
+
+
+@inner
+def _multinomial(scores: np.ndarray, labels: np.ndarray, cover: np.ndarray, slopes: Slopes, at: int) -> float:
+    """-ln softmax(F)[y], for the rows from `at` on. Returns the weight of those classed wrongly."""
+    n_rows, n_classes = scores.shape
+    totals, wrong = slopes.losses[at : at + n_rows], 0.0
+    for i in range(n_rows):
+        row, leader = scores[i], 0
+        for k in range(1, n_classes):
+            leader = k if row[k] > row[leader] else leader
+        for k in range(n_classes):
+            slopes.descent[k, at + i] = row[k] - row[leader]
+        totals[i], slopes.curvature[0, at + i] = 0.0, row[leader] - row[labels[i]]
+        wrong += (cover[i] if cover.size else 1.0) * (leader != labels[i])
+    for k in range(n_classes):
+        powers = slopes.descent[k, at:]
+        for i in range(n_rows):
+            powers[i] = bounded_exp(powers[i])
+            totals[i] += powers[i]
+    for k in range(n_classes - 1, -1, -1):
+        descent, curvature = slopes.descent[k, at:], slopes.curvature[k, at:]
+        for i in range(n_rows):
+            descent[i] /= totals[i]
+        for i in range(n_rows if k == 0 else 0):  # last of all, while `curvature` still holds the lags
+            totals[i] = math.log(totals[i]) + curvature[i]
+        for i in range(n_rows):
+            p = descent[i]
+            descent[i], curvature[i] = 1 - p if labels[i] == k else -p, p * (1 - p)
+    return wrong
+
+
+@inner
+def _working_response(descent: np.ndarray, curvature: np.ndarray, cover: np.ndarray) -> None:
+    """Turn the slopes into LogitBoost's z = (y* - p) / (p(1 - p)) and w = p(1 - p), within its limits."""
+    for i in range(descent.size):
+        p_of_truth = 1 - abs(descent[i])
+        size = 1 / p_of_truth if p_of_truth > 1 / LARGEST_RESPONSE else LARGEST_RESPONSE
+        descent[i] = -size if descent[i] < 0 else size
+        curvature[i] = curvature[i] if curvature[i] > LIGHTEST else LIGHTEST
+    for i in range(descent.size if cover.size else 0):
+        curvature[i] *= cover[i]
+
+
+@kernel
+def class_slopes(
+    seat: int,
+    kind: int,
+    scores: np.ndarray,
+    flat_scores: np.ndarray,
+    all_labels: np.ndarray,
+    all_cover: np.ndarray,
+    slopes: Slopes,
+) -> None:
+    n_tasks, n_outputs = slopes.sums.shape[1], scores.shape[1]
+    task = first_task(seat, n_tasks, this_call())
+    while task < n_tasks:
+        start, stop = task * PIECE_ROWS, (task + 1) * PIECE_ROWS
+        labels, cover, losses = all_labels[start:], all_cover[start:], slopes.losses[start:stop]
+        if n_outputs > 1:
+            wrong = _multinomial(scores[start:stop], labels, cover, slopes, start)
+        else:
+            own = flat_scores[start:]
+            for i in range(losses.size):
+                losses[i] = 1.0 if (own[i] > 0) != (labels[i] != 0) else 0.0
+            wrong = _weighted_sum(losses, cover)
+            if kind == EXPONENTIAL:
+                _exponential(own, labels, slopes.descent[0, start:], slopes.curvature[0, start:], losses)
+            else:
+                _binomial(own, labels, slopes.descent[0, start:], slopes.curvature[0, start:], losses)
+        for k in range(n_outputs if kind == WORKING_RESPONSE else 0):
+            _working_response(slopes.descent[k, start:stop], slopes.curvature[k, start:], cover)
+        slopes.sums[0, task], slopes.sums[1, task] = _weighted_sum(losses, cover), wrong
+        task = next_task(seat, task, n_tasks)
+
+
+@kernel
+def residual_slopes(
+    seat: int,
+    delta: float,
+    under: float,
+    over: float,
+    shrink: float,
+    all_scores: np.ndarray,
+    all_targets: np.ndarray,
+    all_cover: np.ndarray,
+    slopes: Slopes,
+) -> None:
+    """Huber's loss of r = (y - F) · shrink, which is r²/2 where `delta` is infinite. If `under` is not 0,
+    the pinball loss instead: its slope is `under` where F is too low, and `over` where it is too high."""
+    n_tasks = slopes.sums.shape[1]
+    task = first_task(seat, n_tasks, this_call())
+    while task < n_tasks:
+        start = task * PIECE_ROWS
+        scores, targets = all_scores[start:], all_targets[start:]
+        descent, residuals = slopes.descent[0, start:], slopes.curvature[0, start:]
+        losses = slopes.losses[start : start + PIECE_ROWS]
+        for i in range(losses.size):
+            residuals[i] = r = targets[i] * shrink - scores[i] * shrink
+            if under:
+                descent[i] = slope = under if r >= 0 else -over
+                losses[i] = slope * r
+            else:
+                descent[i] = slope = clip(r, delta)
+                losses[i] = slope * (r - slope / 2)
+        slopes.sums[0, task], slopes.sums[1, task] = _weighted_sum(losses, all_cover[start:]), 0.0
+        task = next_task(seat, task, n_tasks)
