@@ -12,9 +12,11 @@ import math
 import numpy as np
 
 from upweight.boosting.loop import NO_BETTER_THAN_CHANCE, PERFECT_FIT, Round
+from upweight.boosting.replay import revisit
 from upweight.compiled.jit import kernel
 from upweight.learners.protocol import Learner
 from upweight.model.ensemble import count_outputs
+from upweight.model.foreign import ForeignVoter
 from upweight.model.forest import VotingTree
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
@@ -56,32 +58,59 @@ def fill_tables(
 
 
 class Discrete:
-    def __init__(self, rows: Rows, learner: Learner, n_classes: int, rate: float) -> None:
+    """With `subsampled`, the learner sees a bag of the rows, and is judged on all of them."""
+
+    def __init__(
+        self, rows: Rows, learner: Learner, n_classes: int, rate: float, subsampled: bool = False
+    ) -> None:
         self._rows, self._learner, self._n_classes, self._rate = rows, learner, n_classes, rate
-        self._votes_cast = 0.0
+        self._votes_cast, self._subsampled = 0.0, subsampled
         self.baseline = np.zeros(count_outputs(n_classes))
         rows.each(MemoryRows.share_out, rows.total(MemoryRows.user_weight))
         rows.each(MemoryRows.start_scores, self.baseline)
 
     def step(self, seed: int) -> Round:
         n_classes = self._n_classes
-        tree, masses, given = self._learner.fit(seed)
-        verdicts = np.empty(len(masses), np.int32) if given is None else given.astype(np.int32)
-        error = weighted_error(masses, verdicts, given is None)
+        tree, seen, given = self._learner.fit(seed)
+        verdicts = np.empty(len(seen), np.int32) if given is None else given.astype(np.int32)
+        masses, error = seen, weighted_error(seen, verdicts, given is None)
+        if self._subsampled:
+            masses = self._rows.total(MemoryRows.leaf_masses, len(seen))
+            error = weighted_error(masses, verdicts, False)
         if error >= 1 - 1 / n_classes - _ROUNDING:
             return Round((), 0.0, error, 0.0, NO_BETTER_THAN_CHANCE)
         if error == 0:  # its vote is infinite in theory; this much outvotes all others
-            alpha, shrink, z, log_z = 1 + self._votes_cast, 1.0, 1.0, -math.inf
+            alpha = 1 + self._votes_cast
         else:
             alpha = self._rate * (math.log((1 - error) / error) + math.log(n_classes - 1))
-            shrink = math.exp(-alpha)  # shrinking the right rows cannot overflow, and comes to the same
-            z = error + (1 - error) * shrink
-            log_z = math.log(z) + alpha / n_classes
-        self._votes_cast += alpha
+        votes, log_z = self._update(verdicts, masses, error, alpha)
+        member = (
+            tree._replace(weight=alpha)
+            if isinstance(tree, ForeignVoter)
+            else VotingTree(tree, verdicts, votes, seen)
+        )
+        return Round((member,), alpha, error, log_z, None if error else PERFECT_FIT)
 
+    def replay(self, finished: Round) -> str | None:
+        columns, votes = revisit(self._rows, finished.members[0])
+        if self._n_classes == 2:
+            verdicts = (votes[:, 0] > 0).astype(np.int32)
+        else:
+            verdicts = columns + votes.argmax(axis=1).astype(np.int32)
+        masses = self._rows.total(MemoryRows.leaf_masses, len(verdicts))
+        error = weighted_error(masses, verdicts, False)
+        self._update(verdicts, masses, error, finished.weight)
+        return None if error else PERFECT_FIT
+
+    def _update(
+        self, verdicts: np.ndarray, masses: np.ndarray, error: float, alpha: float
+    ) -> tuple[np.ndarray, float]:
+        """Reweight the rows, and cast the votes. Returns the leaves' votes, and ln Z."""
+        shrink = math.exp(-alpha) if error else 1.0  # shrinking the right rows instead cannot overflow
+        z = error + (1 - error) * shrink
+        self._votes_cast += alpha
         votes, factors = np.empty((len(masses), 1)), np.empty(masses.shape)
         fill_tables(verdicts, alpha, shrink / z, 1 / z, votes, factors)
         self._rows.each(MemoryRows.reweight, factors, masses)
         self._rows.each(MemoryRows.vote, verdicts, votes)
-        member = VotingTree(tree, verdicts, votes, masses)
-        return Round((member,), alpha, error, log_z, None if error else PERFECT_FIT)
+        return votes, math.log(z) + alpha / self._n_classes if error else -math.inf

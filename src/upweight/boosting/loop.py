@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from upweight.model.forest import VotingTree
 
 # Reasons to stop.
 ALL_ROUNDS = "n_estimators"
 PERFECT_FIT = "perfect_fit"
+EARLY_STOPPING = "early_stopping"
 TARGET_ERROR = "target_error"
 NO_BETTER_THAN_CHANCE = "no_better_than_chance"
 
 
 class Round(NamedTuple):
-    members: Sequence[VotingTree]  # none if the round is dropped
+    members: Sequence[Any]  # VotingTrees or ForeignVoters; none if the round is dropped
     weight: float
     error: float  # the learner's, on the weighted rows
     log_z: float  # ln of the factor by which the round changed the training loss
@@ -24,8 +24,15 @@ class Round(NamedTuple):
 
 
 class Booster(Protocol):
+    """Making one starts the rows' weights, and their scores from `baseline`."""
+
+    baseline: np.ndarray
+
     def step(self, seed: int) -> Round:
-        """Fit one round, and update the rows."""
+        """Fit one round, and update the rows. A dropped round leaves them as they were."""
+
+    def replay(self, finished: Round) -> str | None:
+        """Update the rows as a round from an earlier fit did. Returns why no round can follow it, or None."""
 
 
 class Watcher(Protocol):
@@ -46,6 +53,7 @@ class Run:
 
 def boost(booster: Booster, run: Run, n_rounds: int, seed: int, watchers: Sequence[Watcher] = ()) -> None:
     """Add rounds until there are `n_rounds`. A round's seed depends on its number alone."""
+    run.stop_reason = ALL_ROUNDS
     for number in range(len(run.rounds), n_rounds):
         latest = booster.step((seed << 31) + number)
         reason = latest.stop_reason

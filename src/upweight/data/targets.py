@@ -46,6 +46,33 @@ def number_classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
+def find_classes(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Each label's position among classes that are already known."""
+    distinct, positions = number_classes(labels)
+    known = {label: position for position, label in enumerate(classes)}
+    for label in distinct:
+        if label not in known:
+            raise ValueError(f"The label '{label}' is not among the training classes")
+    return np.array([known[label] for label in distinct], np.uint16)[positions]
+
+
+def is_label_table(y: Any) -> bool:
+    shape = y.shape if hasattr(y, "shape") else np.asarray(y, object).shape
+    return len(shape) == 2 and shape[1] > 1
+
+
+def read_label_table(y: Any, n_rows: int, n_labels: int | None = None) -> np.ndarray:
+    """A multi-label target: 0 or 1 for each row and label."""
+    table = y.toarray() if sparse.issparse(y) else np.asarray(y)
+    if table.ndim != 2 or table.shape != (n_rows, n_labels or table.shape[1]):
+        raise ValueError(f"y has shape {table.shape}, which does not suit the {n_rows} rows or their labels")
+    if table.shape[1] > limits.MOST_CLASSES:
+        raise ValueError(f"y has {table.shape[1]:,} labels, and the limit is {limits.MOST_CLASSES:,}")
+    flags = table if table.dtype.kind in "biuf" else ArrayColumn(table.ravel()).numbers().reshape(table.shape)
+    _refuse_first(((flags != 0) & (flags != 1)).any(axis=1), "A multi-label y must hold 0 or 1, but does not")
+    return flags.astype(np.uint8)
+
+
 def read_targets(y: Any, n_rows: int) -> np.ndarray:
     """A regressor's targets, as finite doubles."""
     targets = ArrayColumn(_one_a_row(y, n_rows)).numbers().astype(float)

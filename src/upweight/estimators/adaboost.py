@@ -1,32 +1,19 @@
 """AdaBoost for classification."""
 
-import warnings
-from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
-import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-
-from upweight.boosting import loop, watchers
-from upweight.boosting.calibration import temperature_from_training
 from upweight.boosting.discrete import Discrete
-from upweight.compiled.team import Team
+from upweight.boosting.loop import Booster
 from upweight.data.training import Training
 from upweight.estimators.base import StagedClassifier
-from upweight.estimators.members import Members
-from upweight.estimators.parameters import RULES, Allowed, check_parameters, one_of
-from upweight.estimators.stump import DecisionStump
-from upweight.estimators.tree_parameters import refuse_tree_parameters, runs_on_engine, tree_limits
-from upweight.io.ensemble_codec import checked_array, require
-from upweight.learners.protocol import Learner
-from upweight.learners.tree import TreeLearner
-from upweight.model.ensemble import VOTES, Ensemble
-from upweight.model.forest import Forest
-from upweight.rows.memory import MemoryRows
+from upweight.estimators.boosted import AdaBoostAttributes
+from upweight.estimators.boosting_base import BoostingEstimator
+from upweight.estimators.parameters import SHARE, Allowed, one_of
+from upweight.model.ensemble import VOTES
 from upweight.rows.protocol import Rows
 
 
-class AdaBoostClassifier(StagedClassifier):
+class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator):
     """AdaBoost: a weighted vote of learners, each fitted to the rows that the earlier ones got wrong.
 
     Parameters
@@ -68,7 +55,10 @@ class AdaBoostClassifier(StagedClassifier):
     The other attributes are scikit-learn's.
     """
 
-    _own_rules: ClassVar[dict[str, Allowed]] = {"algorithm": one_of("discrete", "SAMME")}
+    _own_rules: ClassVar[dict[str, Allowed]] = {
+        "algorithm": one_of("discrete", "SAMME"),
+        "subsample": SHARE | one_of("balanced"),
+    }
 
     def __init__(
         self,
@@ -84,8 +74,15 @@ class AdaBoostClassifier(StagedClassifier):
         max_features: float | str | None = None,
         max_bins: int | None = None,
         categorical_features: Any = "from_dtype",
-        calibration: str | None = "auto",
+        class_weight: Any = None,
+        subsample: float | str = 1.0,
+        calibration: str | int | None = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 50,
+        scoring: Any = "loss",
         target_error: float | None = None,
+        warm_start: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -100,132 +97,20 @@ class AdaBoostClassifier(StagedClassifier):
         self.max_features = max_features
         self.max_bins = max_bins
         self.categorical_features = categorical_features
+        self.class_weight = class_weight
+        self.subsample = subsample
         self.calibration = calibration
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.scoring = scoring
         self.target_error = target_error
+        self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        data = self._read_training(X, y, sample_weight)
-        n_classes, run = max(2, data.n_classes), loop.Run()
-        with Team(self.n_jobs) as team:
-            rows, learner = self._learner(data, team)
-            booster = Discrete(rows, learner, n_classes, float(self.learning_rate))
-            with watchers.progress_bar("Boosting", self.n_estimators, bool(self.verbose)) as advance:
-                watching = [] if advance is None else [watchers.show_progress(advance)]
-                if self.target_error is not None:
-                    watching.append(watchers.stop_at_error(rows, self.target_error))
-                loop.boost(booster, run, self.n_estimators, self._draw_seed(), watching)
-            history = self._history(run, rows)
-            temperature = temperature_from_training(rows, n_classes) if self.calibration else None
-        forest = Forest.of([member for each in run.rounds for member in each.members])
-        self._fitted = Ensemble(
-            data.schema, data.classes, forest, history["weight"], booster.baseline, VOTES, temperature
-        )
-        self._facts = {"history": history, "stop_reason": run.stop_reason, "n_estimators": self.n_estimators}
-        return self
+    def _booster(self, rows: Rows, learner: Any, data: Training, seed: int) -> Booster:
+        return Discrete(rows, learner, max(2, data.n_classes), float(self.learning_rate), self.subsample != 1)
 
-    def _learner(self, data: Training, team: Team) -> tuple[Rows, Learner]:
-        holder = self if self.estimator is None else self.estimator
-        on_engine = self.estimator is None or runs_on_engine(self.estimator, classify=True)
-        if self.estimator is not None:
-            refuse_tree_parameters(self, on_engine=on_engine)
-        if isinstance(holder, DecisionStump):
-            check_parameters(holder, {})
-            return holder._learner(data, team)
-        if not on_engine:
-            raise ValueError(
-                f"estimator={self.estimator!r} is not a DecisionStump, or a tree that the engine covers"
-            )
-        limits = tree_limits(holder, data.X.shape, auto_depth=1)
-        table = data.binned(self.max_bins, team, for_stumps=limits.max_depth == 1)
-        rows = MemoryRows(data.X, table, data.y, max(2, data.n_classes), data.weights, team)
-        return rows, TreeLearner(rows, limits)
-
-    def _history(self, run: loop.Run, rows: Rows) -> dict[str, np.ndarray]:
-        if not run.rounds:
-            raise ValueError(
-                "The first learner is no better than chance (worse than random), so nothing can be boosted"
-            )
-        if run.stop_reason == loop.NO_BETTER_THAN_CHANCE:
-            message = f"Stopped after {len(run.rounds)} rounds: the next learner was no better than chance"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        log_loss = run.column("log_z").cumsum()
-        if log_loss[-1] > 1:
-            message = (
-                "Boosting diverges: the training loss grows. Lower learning_rate to stop the divergence."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return {
-            "error": run.column("error"),
-            "weight": run.column("weight"),
-            "train_error": rows.total(MemoryRows.wrong_weights) / rows.total(MemoryRows.user_weight),
-            "train_loss": np.exp(np.minimum(log_loss, 700)),
-        }
-
-    def _check_facts(self) -> None:
-        for name in {"error", "weight", *self.history_}:
-            require(
-                len(checked_array(self.history_[name], name, "f8", 1)) == len(self),
-                f"{name} has the wrong length",
-            )
-        require(isinstance(self.stop_reason_, str), "bad stop_reason")
-        asked = self._fact("n_estimators")
-        require(RULES["n_estimators"].accepts(asked) and asked >= len(self), "bad n_estimators")
-
-    def __len__(self) -> int:
-        return self.n_estimators_
-
-    def __bool__(self) -> bool:
-        return True  # else Python would ask `len`, which needs a fit
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
-
-    @property
-    def n_estimators_(self) -> int:
-        return self._ensemble.n_rounds
-
-    @property
-    def stop_reason_(self) -> str:
-        return self._fact("stop_reason")
-
-    @property
-    def history_(self) -> dict[str, np.ndarray]:
-        return self._fact("history")
-
-    @property
-    def estimator_(self) -> Any:
-        from sklearn.tree import DecisionTreeClassifier
-
-        if self._ensemble and self.estimator is not None:
-            return self.estimator
-        depth = (None if self.max_leaf_nodes else 1) if self.max_depth == "auto" else self.max_depth
-        shared = {
-            name: getattr(self, name) for name in ("max_leaf_nodes", "min_samples_leaf", "max_features")
-        }
-        return DecisionTreeClassifier(max_depth=depth, **shared)
-
-    @property
-    def estimators_(self) -> Members:
-        return Members(self._ensemble, self.classes_)
-
-    @property
-    def estimator_weights_(self) -> np.ndarray:
-        return self._padded("weight", 0.0)
-
-    @property
-    def estimator_errors_(self) -> np.ndarray:
-        return self._padded("error", 1.0)
-
-    @property
-    def feature_importances_(self) -> np.ndarray:
-        return self._ensemble.members.gains(self.n_features_in_, self._ensemble.round_weights)
-
-    def _padded(self, name: str, filler: float) -> np.ndarray:
-        return np.pad(
-            self.history_[name], (0, self._fact("n_estimators") - len(self)), constant_values=filler
-        )
+    def _link(self, data: Training) -> str:
+        return VOTES

@@ -8,12 +8,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_random_state, get_tags
 
 from upweight.compiled.team import Team
 from upweight.data.matrix import Matrix
 from upweight.data.training import Training
 from upweight.estimators.parameters import Allowed, check_parameters
+from upweight.estimators.tree_parameters import runs_on_engine
 from upweight.model.ensemble import Ensemble
 
 
@@ -34,6 +35,9 @@ class EnsembleEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        if hasattr(getattr(self, "estimator", None), "__sklearn_tags__"):
+            theirs = get_tags(self.estimator).input_tags
+            tags.input_tags.allow_nan, tags.input_tags.sparse = theirs.allow_nan, theirs.sparse
         return tags
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -69,10 +73,23 @@ class EnsembleEstimator(BaseEstimator):
     def _check_facts(self) -> None:
         """Raise ValueError unless `_facts`, just read from a file, suit the ensemble."""
 
-    def _read_training(self, X: Any, y: Any, sample_weight: Any) -> Training:
+    def _has_foreign_learner(self) -> bool:
+        """Whether `estimator` is one that the engine cannot run, and which gets the user's own table."""
+        estimator = getattr(self, "estimator", None)
+        return estimator is not None and not runs_on_engine(estimator, classify=is_classifier(self))
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, *, multilabel: bool = False) -> Training:
         check_parameters(self, self._own_rules)
         categorical = getattr(self, "categorical_features", None)
-        return Training.read(X, y, sample_weight, categorical, classify=is_classifier(self))
+        return Training.read(
+            X,
+            y,
+            sample_weight,
+            categorical,
+            classify=is_classifier(self),
+            as_given=self._has_foreign_learner(),
+            multilabel=multilabel,
+        )
 
     def _draw_seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):
@@ -80,7 +97,7 @@ class EnsembleEstimator(BaseEstimator):
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _encode(self, X: Any) -> Matrix:
-        return self._ensemble.schema.encode(X, type(self).__name__)
+        return self._ensemble.read(X, type(self).__name__)
 
     def _scores(self, X: Any) -> np.ndarray:
         with Team(getattr(self, "n_jobs", 1)) as team:

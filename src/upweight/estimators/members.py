@@ -7,6 +7,7 @@ import numpy as np
 
 from upweight.compiled.team import Team
 from upweight.model.ensemble import Ensemble
+from upweight.model.foreign import ForeignVoter
 from upweight.model.forest import VotingTree
 from upweight.model.sklearn_tree import as_sklearn_tree
 from upweight.model.walk import find_nodes
@@ -41,6 +42,8 @@ class Members(Sequence[Any]):
 
     def _build(self, index: int) -> Any:
         ensemble, member, classes = self._ensemble, self._ensemble.members[index], self._classes
+        if isinstance(member, ForeignVoter):
+            return member.estimator
         outputs, expressible = member.values[:, 0], not member.tree.sets.size
         if classes is not None:
             if member.values.shape[1] > 1:

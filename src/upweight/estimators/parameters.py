@@ -61,7 +61,16 @@ RULES: dict[str, Allowed] = {
     "max_bins": NONE | integer(2, limits.MOST_BINS),
     "categorical_features": one_of("from_dtype", None)
     | Allowed("a list of columns", lambda value: np.iterable(value) and not isinstance(value, str)),
-    "calibration": one_of("auto", None),
+    "calibration": one_of("auto", None) | integer(2, 1000),
+    "class_weight": one_of(None, "balanced")
+    | Allowed("a dict from class to weight", lambda value: isinstance(value, Mapping)),
+    "subsample": SHARE,
+    "early_stopping": FLAG,
+    "validation_fraction": number("a share in (0, 1)", lambda value: 0 < value < 1),
+    "n_iter_no_change": integer(1),
+    "scoring": NONE
+    | Allowed("'loss', a scorer or its name", lambda value: isinstance(value, str) or callable(value)),
+    "warm_start": FLAG,
     "target_error": NONE | number("a number in [0, 1]", lambda value: 0 <= value <= 1),
     "n_jobs": NONE | Allowed("an integer other than 0", lambda value: is_position(value) and value != 0),
     "verbose": FLAG | integer(0),

@@ -3,16 +3,18 @@
 import os
 import struct
 import zipfile
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
 import upweight
 from upweight.estimators.base import EnsembleEstimator
 from upweight.estimators.parameters import check_parameters
 from upweight.io.archive import read_archive, write_archive
 from upweight.io.ensemble_codec import decode_ensemble, encode_ensemble, require
+from upweight.io.foreign_codec import pack_estimator, unpack_estimator
 
 _SKLEARN_TREES = ("DecisionTreeClassifier", "DecisionTreeRegressor")
 # What a malformed document makes the readers raise.
@@ -30,56 +32,41 @@ _DAMAGE = (
 
 
 def save(model: EnsembleEstimator, path: str | os.PathLike[str]) -> None:
-    ensemble = encode_ensemble(model._ensemble)
-    write_archive(path, _encode_estimator(model) | {"ensemble": ensemble, "facts": model._facts})
+    write_archive(path, _encode_model(model))
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Open a file that `model.save` wrote, running no code. A damaged or newer file raises ValueError."""
+def load(path: str | os.PathLike[str], *, trusted: Sequence[str] = ()) -> Any:
+    """Open a file that `model.save` wrote, running no code. A damaged or newer file raises ValueError.
+
+    A model of another library's learners may hold types that are not known to be safe. The error then names
+    them, and `trusted` lists those that you accept.
+    """
     with open(path, "rb") as file:
         try:
-            document = read_archive(file)
-            model = _decode_estimator(document)
-            require(
-                isinstance(model, EnsembleEstimator) and isinstance(document["facts"], dict),
-                "it holds no model",
-            )
-            check_parameters(model, model._own_rules)
-            model._fitted, model._facts = decode_ensemble(document["ensemble"]), document["facts"]
-            require(
-                is_classifier(model) == (model._fitted.classes is not None),
-                "its classes do not suit its kind",
-            )
-            model._check_facts()
+            return _Reader(trusted).model(read_archive(file))
         except (*_DAMAGE, OSError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"{path} is not a model file that can be opened: {cause}") from error
-    return model
+
+
+def _encode_model(model: Any) -> dict[str, Any]:
+    """A fitted estimator. Ours can be members of one another."""
+    if not isinstance(model, EnsembleEstimator):
+        return pack_estimator(model)
+    ensemble = encode_ensemble(model._ensemble, _encode_model)
+    return _encode_estimator(model) | {"ensemble": ensemble, "facts": model._facts}
 
 
 def _encode_estimator(estimator: Any) -> dict[str, Any]:
-    """A user's subclass is saved as the class of ours that it extends."""
-    known = (
-        kind for kind in type(estimator).__mro__ if kind.__module__.startswith(("upweight.", "sklearn.tree"))
-    )
-    kind = next(kind for kind in known if kind.__name__ in (*upweight.__all__, *_SKLEARN_TREES))
+    """A class and its parameters. A user's subclass of ours is saved as the class that it extends."""
+    kind = type(estimator)
+    if isinstance(estimator, EnsembleEstimator):
+        ours = (each for each in kind.__mro__ if each.__module__.startswith("upweight."))
+        kind = next(each for each in ours if each.__name__ in upweight.__all__)
+    elif not (kind.__module__.startswith("sklearn.tree") and kind.__name__ in _SKLEARN_TREES):
+        return pack_estimator(clone(estimator))
     parameters = {name: _encode_value(getattr(estimator, name)) for name in kind().get_params(deep=False)}
     return {"class": kind.__name__, "parameters": parameters}
-
-
-def _decode_estimator(document: dict[str, Any]) -> Any:
-    name = document["class"]
-    if name in _SKLEARN_TREES:
-        import sklearn.tree
-
-        kind = getattr(sklearn.tree, name)
-    else:
-        kind = getattr(upweight, name) if name in upweight.__all__ else None
-        require(
-            isinstance(kind, type) and issubclass(kind, EnsembleEstimator),
-            f"it holds an unknown class, {name!r}",
-        )
-    return kind(**{key: _decode_value(value) for key, value in document["parameters"].items()})
 
 
 def _encode_value(value: Any) -> Any:
@@ -87,14 +74,50 @@ def _encode_value(value: Any) -> Any:
         return _encode_estimator(value)
     if isinstance(value, dict):
         return {"pairs": [[_encode_value(key), _encode_value(item)] for key, item in value.items()]}
-    if isinstance(value, np.random.RandomState):
-        return None  # its draws are spent
+    if isinstance(value, np.random.RandomState) or callable(value):
+        return None  # its draws are spent; and a scorer is code, which a model file never holds
     if np.iterable(value) and not isinstance(value, str):
         return [_encode_value(item) for item in value]
     return value
 
 
-def _decode_value(value: Any) -> Any:
-    if isinstance(value, dict):
-        return _decode_estimator(value) if "class" in value else dict(map(_decode_value, value["pairs"]))
-    return [_decode_value(item) for item in value] if isinstance(value, list) else value
+class _Reader:
+    def __init__(self, trusted: Sequence[str]) -> None:
+        self._trusted = trusted
+
+    def model(self, document: dict[str, Any]) -> EnsembleEstimator:
+        model = self._estimator(document)
+        require(
+            isinstance(model, EnsembleEstimator) and isinstance(document["facts"], dict), "it holds no model"
+        )
+        check_parameters(model, model._own_rules)
+        model._fitted, model._facts = decode_ensemble(document["ensemble"], self._member), document["facts"]
+        require(
+            is_classifier(model) == (model._fitted.classes is not None), "its classes do not suit its kind"
+        )
+        model._check_facts()
+        return model
+
+    def _member(self, document: dict[str, Any]) -> Any:
+        return self.model(document) if "class" in document else unpack_estimator(document, self._trusted)
+
+    def _estimator(self, document: dict[str, Any]) -> Any:
+        if "class" not in document:
+            return unpack_estimator(document, self._trusted)
+        name = document["class"]
+        if name in _SKLEARN_TREES:
+            import sklearn.tree
+
+            kind = getattr(sklearn.tree, name)
+        else:
+            kind = getattr(upweight, name) if name in upweight.__all__ else None
+            require(
+                isinstance(kind, type) and issubclass(kind, EnsembleEstimator),
+                f"it holds an unknown class, {name!r}",
+            )
+        return kind(**{key: self._value(value) for key, value in document["parameters"].items()})
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return dict(map(self._value, value["pairs"])) if "pairs" in value else self._estimator(value)
+        return [self._value(item) for item in value] if isinstance(value, list) else value

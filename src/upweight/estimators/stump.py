@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.utils import Tags
 
 from upweight.compiled.team import Team
-from upweight.data.training import Training
 from upweight.estimators.base import EnsembleClassifier
 from upweight.learners.stump import StumpLearner
 from upweight.model.ensemble import SHARES, Ensemble, count_outputs
@@ -40,7 +39,8 @@ class DecisionStump(EnsembleClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         data = self._read_training(X, y, sample_weight)
         n_classes = max(2, data.n_classes)
-        tree, masses, verdicts = self._learner(data, Team())[1].fit(0)
+        rows = MemoryRows(data.X, data.binned(2, Team()), data.y, n_classes, data.weights, Team())
+        tree, masses, verdicts = StumpLearner(rows, self.steps).fit(0)
         verdicts = np.asarray(verdicts, np.int32)
         columns, votes = (verdicts, np.ones(2)) if n_classes > 2 else (0 * verdicts, 2.0 * verdicts - 1)
         forest = Forest.of([VotingTree(tree, columns, votes[:, None], masses)])
@@ -51,14 +51,10 @@ class DecisionStump(EnsembleClassifier):
         )
         return self
 
-    def _learner(self, data: Training, team: Team) -> tuple[MemoryRows, StumpLearner]:
-        rows = MemoryRows(data.X, data.binned(2, team), data.y, max(2, data.n_classes), data.weights, team)
-        return rows, StumpLearner(rows, self.steps)
-
     @property
     def feature_(self) -> int:
-        return int(self._ensemble.members.nodes["feature"][0])
+        return int(self._ensemble.forest.nodes["feature"][0])
 
     @property
     def threshold_(self) -> float:
-        return float(self._ensemble.members.nodes["threshold"][0])
+        return float(self._ensemble.forest.nodes["threshold"][0])

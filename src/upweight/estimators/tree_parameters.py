@@ -61,6 +61,8 @@ def runs_on_engine(estimator: Any, *, classify: bool) -> bool:
 
 def refuse_tree_parameters(model: Any, *, on_engine: bool) -> None:
     """With `estimator=` given, the model's own tree parameters would be ignored."""
+    if not on_engine and not isinstance(getattr(model, "categorical_features", None), str | None):
+        raise ValueError("categorical_features belongs to the built-in tree; this estimator= gets X as it is")
     for name, default in _OWN_DEFAULTS.items():
         if getattr(model, name, default) != default and not (name == "max_bins" and on_engine):
             raise ValueError(f"{name} belongs to the built-in tree, so it cannot be set beside estimator=")

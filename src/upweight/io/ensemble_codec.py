@@ -1,6 +1,7 @@
 """An Ensemble as a document. Kernels check no bounds, so reading one checks every index."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from upweight.data import limits
 from upweight.data.columns import CATEGORY, KINDS
 from upweight.data.schema import Schema
-from upweight.model.ensemble import CLASS_LINKS, LINKS, MULTILABEL, VOTES, Ensemble, count_outputs
+from upweight.io.foreign_codec import pack_estimator, unpack_estimator
+from upweight.model.ensemble import CLASS_LINKS, LINKS, MEDIAN, MULTILABEL, VOTES, Ensemble, count_outputs
+from upweight.model.foreign import READINGS, VALUE, ForeignMembers, ForeignVoter
 from upweight.model.forest import LEAF, NODE, Forest
 
 _FOREST_ARRAYS = {
@@ -36,8 +39,9 @@ def checked_array(value: Any, name: str, dtype: Any, ndim: int, *, finite: bool 
     return array
 
 
-def encode_ensemble(ensemble: Ensemble) -> dict[str, Any]:
-    schema, forest = ensemble.schema, ensemble.members
+def encode_ensemble(ensemble: Ensemble, pack: Callable[[Any], Any] = pack_estimator) -> dict[str, Any]:
+    """`pack` turns another library's estimator into a part of the document."""
+    schema, members = ensemble.schema, ensemble.members
     return {
         "names": schema.names,
         "kinds": schema.kinds,
@@ -47,12 +51,14 @@ def encode_ensemble(ensemble: Ensemble) -> dict[str, Any]:
         "temperature": ensemble.temperature,
         "baseline": ensemble.baseline,
         "round_weights": ensemble.round_weights,
-        "forest": {name: getattr(forest, name) for name in _FOREST_ARRAYS}
-        | {name: forest.nodes[name] for name in NODE.fields or ()},
-    }
+    } | (
+        {"forest": _encode_forest(members)}
+        if isinstance(members, Forest)
+        else {"foreign": [_encode_voter(voter, ensemble, pack) for voter in members]}
+    )
 
 
-def decode_ensemble(document: dict[str, Any]) -> Ensemble:
+def decode_ensemble(document: dict[str, Any], unpack: Callable[[Any], Any] = unpack_estimator) -> Ensemble:
     schema, link, temperature = _decode_schema(document), document["link"], document["temperature"]
     classes = None if document["classes"] is None else _decode_classes(document["classes"])
     require(
@@ -66,12 +72,63 @@ def decode_ensemble(document: dict[str, Any]) -> Ensemble:
     n_outputs = n_classes if link == MULTILABEL else count_outputs(n_classes)
     baseline = checked_array(document["baseline"], "baseline", "f8", 1)
     require(len(baseline) == n_outputs, "the baseline does not suit the classes")
-    members = _decode_forest(document["forest"], schema, n_outputs)
-    require(members.sums.shape[1] in (3, 2, n_classes), "the leaves' sums do not suit the classes")
+    members: Forest | ForeignMembers
+    if "foreign" in document:
+        members = ForeignMembers(
+            _decode_voter(each, schema, classes, n_outputs, unpack) for each in document["foreign"]
+        )
+        require(len(members) > 0, "there are no members")
+    else:
+        members = _decode_forest(document["forest"], schema, n_outputs)
+        require(members.sums.shape[1] in (3, 2, n_classes), "the leaves' sums do not suit the classes")
     round_weights = checked_array(document["round_weights"], "round_weights", "f8", 1)
     require(len(round_weights) and len(members) % len(round_weights) == 0, "the rounds do not suit the trees")
     require(round_weights > 0 if link == VOTES else round_weights >= 0, "a round has a negative weight")
+    require(link != MEDIAN or len(members) == len(round_weights), "a median takes one member a round")
     return Ensemble(schema, classes, members, round_weights, baseline, link, temperature)
+
+
+def _encode_forest(forest: Forest) -> dict[str, np.ndarray]:
+    return {name: getattr(forest, name) for name in _FOREST_ARRAYS} | {
+        name: forest.nodes[name] for name in NODE.fields or ()
+    }
+
+
+def _encode_voter(voter: ForeignVoter, ensemble: Ensemble, pack: Callable[[Any], Any]) -> dict[str, Any]:
+    shared = voter.classes is None or np.array_equal(voter.classes, np.asarray(ensemble.classes))
+    return {
+        "estimator": pack(voter.estimator),
+        "reading": voter.reading,
+        "classes": "shared" if shared else _encode_classes(np.asarray(voter.classes)),
+        "weight": float(voter.weight),
+        "column": int(voter.column),
+        "features": None if voter.features is None else np.asarray(voter.features, np.int64),
+        "smoothing": float(voter.smoothing),
+    }
+
+
+def _decode_voter(
+    document: dict[str, Any],
+    schema: Schema,
+    classes: np.ndarray | None,
+    n_outputs: int,
+    unpack: Callable[[Any], Any],
+) -> ForeignVoter:
+    reading, weight, column, features, smoothing = (
+        document[name] for name in ("reading", "weight", "column", "features", "smoothing")
+    )
+    classes = classes if document["classes"] == "shared" else _decode_classes(document["classes"])
+    require(reading == VALUE or (reading in READINGS and classes is not None), "a member cannot be read")
+    width = 1 if classes is None or reading == VALUE else count_outputs(len(classes))
+    require(isinstance(column, int) and 0 <= column <= n_outputs - width, "a member votes for no class")
+    require(isinstance(weight, float) and np.isfinite(weight), "a member has a bad weight")
+    require(isinstance(smoothing, float) and 0 <= smoothing <= 1, "a member has a bad smoothing")
+    if features is not None:
+        features = checked_array(features, "features", "i8", 1)
+        require((features >= 0) & (features < len(schema.kinds)), "a member names no column")
+    estimator = unpack(document["estimator"])
+    require(hasattr(estimator, "predict"), "a member is not an estimator")
+    return ForeignVoter(estimator, reading, classes, weight, features, column, smoothing)
 
 
 def _encode_classes(classes: np.ndarray) -> dict[str, Any]:

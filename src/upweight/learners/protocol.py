@@ -1,14 +1,12 @@
 """What a round asks of its base learner."""
 
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from upweight.model.forest import Tree
-
 
 class Fitted(NamedTuple):
-    tree: Tree
+    tree: Any  # a Tree; or, from another library's learner, a ForeignVoter
     sums: np.ndarray  # a row for each leaf: the mass of each class, or the sums of w, wy and wy²
     verdicts: np.ndarray | None = None  # the class that each leaf predicts, if not its heaviest
 

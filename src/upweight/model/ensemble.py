@@ -1,6 +1,6 @@
 """A fitted model as data. Its *scores* are a baseline plus what its members say; a link reads them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from upweight.compiled.team import Team
 from upweight.data.matrix import Matrix
 from upweight.data.schema import Schema
+from upweight.data.user_table import check_user_table
+from upweight.model.foreign import ForeignMembers, ForeignVoter
 from upweight.model.forest import Forest
 from upweight.model.walk import add_trees
 
@@ -43,7 +45,7 @@ def softmax(scores: np.ndarray) -> np.ndarray:
 class Ensemble:
     schema: Schema
     classes: np.ndarray | None
-    members: Forest  # the same number for each round
+    members: Forest | ForeignMembers  # the same number for each round
     round_weights: np.ndarray
     baseline: np.ndarray
     link: str
@@ -60,18 +62,51 @@ class Ensemble:
     def members_a_round(self) -> int:
         return len(self.members) // self.n_rounds
 
+    @property
+    def forest(self) -> Forest:
+        """The members, for whatever works on trees alone."""
+        if isinstance(self.members, ForeignMembers):
+            learner = type(self.members[0].estimator).__name__
+            raise TypeError(f"This needs a model of built-in trees, and this one's members are {learner}")
+        return self.members
+
+    def read(self, X: Any, owner: str = "the model") -> Matrix:
+        """The user's table as the members take it: encoded for trees, and as given for other learners."""
+        if isinstance(self.members, ForeignMembers):
+            return check_user_table(self.schema, X, owner)
+        return self.schema.encode(X, owner)
+
     def scores(self, X: Matrix, team: Team) -> np.ndarray:
-        """(rows, outputs), for an encoded table."""
+        """(rows, outputs), for a table from `read`."""
+        if self.link == MEDIAN:
+            from upweight.model.median import weighted_median
+
+            return weighted_median(self.members, self.round_weights, X, team)[:, None]
         scores = self._start(X)
-        add_trees(self.members, 0, len(self.members), X, scores, team)
+        self._add(0, len(self.members), X, scores, team)
         return scores
 
     def staged_scores(self, X: Matrix) -> Iterator[np.ndarray]:
         """The scores after each round, in one array that the next step overwrites."""
+        if self.link == MEDIAN:
+            from upweight.model.median import RunningMedian
+
+            median = RunningMedian(X, self.n_rounds)
+            for index, weight in enumerate(self.round_weights):
+                yield median.add(self.members[index], weight)
+            return
         scores, step, team = self._start(X), self.members_a_round, Team()
         for first in range(0, len(self.members), step):
-            add_trees(self.members, first, first + step, X, scores, team)
+            self._add(first, first + step, X, scores, team)
             yield scores
+
+    def round_outputs(self, X: Matrix) -> Iterator[np.ndarray]:
+        """What each round alone says, as (rows, outputs): its votes, or a median's plain predictions."""
+        step, team = self.members_a_round, Team()
+        for first in range(0, len(self.members), step):
+            outputs = np.zeros((X.shape[0], len(self.baseline)))
+            self._add(first, first + step, X, outputs, team)
+            yield outputs
 
     def decision_line(self, n_rounds: int | None = None) -> tuple[float, float]:
         """The slope and intercept that turn scores into the decision function."""
@@ -116,10 +151,22 @@ class Ensemble:
     def _running_weight(self) -> np.ndarray:
         return self.round_weights.cumsum()
 
+    def _add(self, first: int, stop: int, X: Matrix, scores: np.ndarray, team: Team) -> None:
+        if isinstance(self.members, ForeignMembers):
+            for voter in self.members[first:stop]:
+                voter.add_to(scores, X)
+        else:
+            add_trees(self.members, first, stop, X, scores, team)
+
     def _start(self, X: Matrix) -> np.ndarray:
         scores = np.empty((X.shape[0], len(self.baseline)))
         scores[:] = self.baseline
         return scores
+
+
+def gather_members(members: Sequence[Any]) -> Forest | ForeignMembers:
+    """Voting trees as a Forest, or foreign voters as ForeignMembers."""
+    return ForeignMembers(members) if isinstance(members[0], ForeignVoter) else Forest.of(members)
 
 
 def ensemble_of(model: Any) -> Ensemble:

@@ -1,13 +1,13 @@
 """Training rows in this process's memory."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from upweight.compiled.jit import shortcuts_for
 from upweight.compiled.team import Team
-from upweight.data.bins import Table
+from upweight.data.bins import Table, describe_features
 from upweight.data.matrix import Matrix, for_kernels
 from upweight.model.forest import Tree
 from upweight.model.walk import find_nodes
@@ -30,22 +30,28 @@ class MemoryRows:
 
     With `n_classes`, trees split `labels` by Gini impurity. With 0 they split `sample.targets` by squared
     error, and any labels serve only to count wrong rows. `cover` holds the user's weights, all positive.
+    `y` is kept as given: labels, a table of labels, or numeric targets. Shards differ in `shard`, and so in
+    their random draws.
     """
 
     def __init__(
         self,
         X: Matrix,
         table: Table,
-        labels: np.ndarray | None,
+        y: np.ndarray | None,
         n_classes: int,
         cover: np.ndarray | None,
         team: Team,
+        shard: int = 0,
     ) -> None:
         self.X, self.table, self.edges, self.n_classes, self.team = X, table, table.edges, n_classes, team
         self.n_rows = n_rows = X.shape[0]
+        self.y: np.ndarray = _NOTHING if y is None else y
+        self.shard = shard
+        labels = self.y if self.y.ndim == 1 and self.y.dtype.kind != "f" else _NOTHING
         self.sample = Sample(
             weights=np.ones(n_rows) if cover is None else cover.astype(float),
-            labels=np.empty(0, np.uint16) if labels is None else np.ascontiguousarray(labels, np.uint16),
+            labels=np.ascontiguousarray(labels, np.uint16),
             targets=_NOTHING if n_classes else np.zeros(n_rows),
             cover=_NOTHING if cover is None else np.ascontiguousarray(cover, float),
             bag=np.arange(n_rows, dtype=np.uint32),
@@ -72,6 +78,21 @@ class MemoryRows:
         self._scales, self._drift = np.ones(n_classes), np.zeros(n_classes)
         self._changed_rows, self._changes = np.empty(n_rows, np.uint32), np.empty(n_rows)
         self._piece_changes = np.empty((team.size, PIECE_ROWS))
+
+    @classmethod
+    def unbinned(
+        cls,
+        X: Any,
+        y: np.ndarray | None,
+        n_classes: int,
+        cover: np.ndarray | None,
+        team: Team,
+        shard: int = 0,
+    ) -> Self:
+        """Rows on which no tree is grown: validation rows, or those of another library's learner."""
+        none = np.empty(0, np.uint8)
+        table = Table(describe_features(none.astype(int), none), none, none, None, None, None)
+        return cls(X, table, y, n_classes, cover, team, shard)
 
     def each(self, action: Callable[..., object], *args: Any) -> None:
         action(self, *args)
@@ -256,7 +277,29 @@ class MemoryRows:
             )
         )
 
+    def note_wrong(self) -> None:
+        """Do the count that `vote` does, after the scores were changed some other way."""
+        self.wrong.append(self.wrong_weight())
+
     # Questions, for `total`.
+
+    def weigh(self, values: np.ndarray) -> float:
+        """The sum of a value for each row, by the user's weights."""
+        return float((values * self.sample.cover if self.sample.cover.size else values).sum())
+
+    def wrong_weight(self) -> float:
+        """The user's weight of the rows classed wrongly; with many labels, times the share that is wrong."""
+        if self.y.ndim == 2:
+            return self.weigh(((self.scores > 0) != self.y).mean(axis=1))
+        verdicts = self.scores[:, 0] > 0 if self.scores.shape[1] == 1 else self.scores.argmax(axis=1)
+        return self.weigh(verdicts != self.y)
+
+    def count(self) -> int:
+        return self.n_rows
+
+    def random(self, seed: int) -> np.random.Generator:
+        """Draws that depend on the seed and the shard alone."""
+        return np.random.default_rng([seed, self.shard])
 
     def totals(self) -> np.ndarray:
         """The bag's sums, laid out like a node's."""
@@ -274,7 +317,9 @@ class MemoryRows:
     def leaf_masses(self, n_leaves: int) -> np.ndarray:
         """The weight of each class in each leaf, over all rows, in the bag or not."""
         cells = self.leaves().astype(np.intp) * self.n_classes + self.sample.labels
-        return np.bincount(cells, self.sample.weights, n_leaves * self.n_classes).reshape(n_leaves, -1)
+        return np.bincount(cells, self.sample.weights, n_leaves * self.n_classes).reshape(
+            n_leaves, self.n_classes
+        )
 
     def leaves(self) -> np.ndarray:
         """Each row's leaf."""

@@ -1,0 +1,56 @@
+"""The user's table as it was given, for other libraries' learners, which encode it themselves."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils import _safe_indexing  # public, despite its name
+
+from upweight.data.columns import CATEGORY, NUMBER, FrameColumn
+from upweight.data.schema import Schema
+
+
+def open_user_table(X: Any) -> tuple[Schema, Any]:
+    """The table's columns, and the table in a form whose rows can be taken. A list of texts is one column."""
+    names = None
+    if nw.dependencies.is_into_dataframe(X):
+        frame = nw.from_native(X, eager_only=True)
+        names = tuple(frame.columns) if all(isinstance(name, str) for name in frame.columns) else None
+        kinds = [
+            NUMBER if column.dtype.is_nested() else FrameColumn(column).kind() or NUMBER
+            for column in frame.iter_columns()
+        ]
+    else:
+        if sparse.issparse(X):
+            X = X if X.format in ("csr", "csc") else X.tocsr()
+        elif not nw.dependencies.is_pandas_like_series(X):
+            holds_text = isinstance(X, list | tuple) and any(isinstance(row, str) for row in X)
+            array = np.asarray(X, object if holds_text else None)
+            X = np.asarray(X, object) if array.dtype.kind in "US" else array
+        kinds = [NUMBER] * (X.shape[1] if X.ndim > 1 else 1)
+    if not (X.shape and X.shape[0] and kinds):
+        what = "sample" if kinds else "feature"
+        raise ValueError(f"Found array with 0 {what}(s) (shape={X.shape}) while a minimum of 1 is required.")
+    return Schema(names, tuple(kinds), {j: () for j, kind in enumerate(kinds) if kind == CATEGORY}), X
+
+
+def check_user_table(schema: Schema, X: Any, owner: str) -> Any:
+    """As `open_user_table`, for a table that must have the training columns."""
+    found, X = open_user_table(X)
+    if found.names and schema.names and found.names != schema.names:
+        schema._compare_names(found.names, owner)
+    if len(X.shape) > 1 and len(found.kinds) != len(schema.kinds):
+        raise ValueError(
+            f"X has {len(found.kinds)} features, "
+            f"but {owner} is expecting {len(schema.kinds)} features as input."
+        )
+    return X
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    return X[rows] if isinstance(X, np.ndarray) or sparse.issparse(X) else _safe_indexing(X, rows)
+
+
+def take_columns(X: Any, columns: np.ndarray | None) -> Any:
+    return X if columns is None else _safe_indexing(X, columns, axis=1)
