@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-
 # Reasons to stop.
 ALL_ROUNDS = "n_estimators"
 PERFECT_FIT = "perfect_fit"
