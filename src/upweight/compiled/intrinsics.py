@@ -13,6 +13,12 @@ def _element(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
 
+def _splat(builder: Any, value: Any) -> Any:
+    """A vector of 64 copies."""
+    first = builder.insert_element(ir.Constant(ir.VectorType(value.type, 64), ir.Undefined), value, _WORD(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), 64), None))
+
+
 @intrinsic
 def add_lanes(_: Any, array: Any, index: Any, amounts: Any) -> Any:
     """array[index : index + len(amounts)] += amounts, as one vector addition."""
@@ -81,15 +87,62 @@ def float_bits(_: Any, value: Any) -> Any:
     return types.int64(types.float64), build
 
 
+def _prefetcher(to_write: bool) -> Any:
+    def typed(_: Any, array: Any, index: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            small, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+            shape = ir.FunctionType(ir.VoidType(), [pointer, small, small, small])
+            function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape)
+            address = builder.bitcast(_element(context, builder, array, *args), pointer)
+            builder.call(function, [address, small(int(to_write)), small(3), small(1)])
+
+        return types.void(array, types.int64), build
+
+    return intrinsic(typed)
+
+
+# Start to load array[index] into the cache; the second also takes it from other cores. Any index is harmless.
+prefetch, claim = _prefetcher(to_write=False), _prefetcher(to_write=True)
+
+
+def _compare_64(ordered: bool) -> Any:
+    def typed(_: Any, array: Any, start: Any, threshold: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            lanes = ir.VectorType(args[2].type, 64)
+            source = builder.bitcast(_element(context, builder, array, *args[:2]), lanes.as_pointer())
+            compare = builder.fcmp_ordered if ordered else builder.fcmp_unordered
+            return builder.bitcast(
+                compare("<=", builder.load(source, align=4), _splat(builder, args[2])), _WORD
+            )
+
+        return types.uint64(array, types.int64, array.dtype), build
+
+    return intrinsic(typed)
+
+
+# Bit k is set where array[start + k] <= threshold, for 64 floats; in the second, also where it is NaN.
+mask_at_most, mask_at_most_or_nan = _compare_64(ordered=True), _compare_64(ordered=False)
+
+
 @intrinsic
-def prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start to load array[index] into the cache. An index outside the array is harmless."""
+def set_where(_: Any, array: Any, start: Any, mask: Any, value: Any) -> Any:
+    """array[start + k] = value for each bit k of the mask, in an array of bytes."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        small, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
-        shape = ir.FunctionType(ir.VoidType(), [pointer, small, small, small])
-        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape)
-        address = builder.bitcast(_element(context, builder, array, *args), pointer)
-        builder.call(function, [address, small(0), small(3), small(1)])
+        filled, chosen = _splat(builder, args[3]), builder.bitcast(args[2], ir.VectorType(ir.IntType(1), 64))
+        target = builder.bitcast(_element(context, builder, array, *args[:2]), filled.type.as_pointer())
+        builder.store(builder.select(chosen, filled, builder.load(target, align=1)), target, align=1)
 
-    return types.void(array, types.int64), build
+    return types.void(array, types.int64, types.uint64, types.uint8), build
+
+
+@intrinsic
+def either(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A choice between integers that must not become a branch, since no predictor could learn it."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        choice = builder.select(*args)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return types.uint64(types.boolean, types.uint64, types.uint64), build

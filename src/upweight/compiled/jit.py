@@ -12,6 +12,7 @@ import numba
 import numpy as np
 
 from upweight.compiled.cache import KernelCache
+from upweight.compiled.pipelines import InnerPipeline, KernelPipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,19 +33,21 @@ def _compile(function: Function, **options: Any) -> Any:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
-    dispatcher = _compile(function)
+    dispatcher = _compile(function, pipeline_class=KernelPipeline)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, _compile(function, no_cpython_wrapper=True))
+    return cast(Function, _compile(function, pipeline_class=InnerPipeline, no_cpython_wrapper=True))
 
 
 def inlined(function: Function) -> Function:
     """Compile a few lines that belong inside their caller's loop."""
-    return cast(Function, _compile(function, no_cpython_wrapper=True, forceinline=True))
+    return cast(
+        Function, _compile(function, pipeline_class=InnerPipeline, no_cpython_wrapper=True, forceinline=True)
+    )
 
 
 def view(function: Function) -> Function:

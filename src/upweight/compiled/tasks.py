@@ -15,6 +15,7 @@ its own run of tasks first, which keeps data in one core's cache, and then takes
 caller never waits for a helper that has not started, so a busy machine slows it no more than it must.
 """
 
+import os
 import platform
 from typing import Any
 
@@ -75,6 +76,25 @@ def _pause(_: Any) -> Any:
 
 
 @intrinsic
+def _offer_core(_: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        if os.name == "posix":
+            shape = ir.FunctionType(ir.IntType(32), [])
+            builder.call(cgutils.get_or_insert_function(builder.module, shape, "sched_yield"), [])
+
+    return types.void(), build
+
+
+@inner
+def _wait(turns: int) -> int:
+    """Pass one more idle turn. On a busy machine, the thread that we wait for may need this very core."""
+    _pause()
+    if turns & 255 == 255:
+        _offer_core()
+    return turns + 1
+
+
+@intrinsic
 def this_call(_: Any) -> Any:
     """The address of a frame that holds the running kernel's arguments, led by a function that repeats
     the call with another seat."""
@@ -129,8 +149,9 @@ def next_task(seat: int, task: int, n_tasks: int) -> int:
             return task
     if worker == 0:
         _write(board, _OPEN_CALL, 0)
+        idle = 0
         while _read(board, _INSIDE):
-            _pause()
+            idle = _wait(idle)
     return n_tasks
 
 
@@ -153,8 +174,7 @@ def serve(board: int, seat: int) -> None:
     while idle < _PATIENCE and not _read(board, DISMISSED):
         call = _read(board, _OPEN_CALL)
         if call == 0 or call == joined:
-            idle += 1
-            _pause()
+            idle = _wait(idle)
             continue
         _fetch_add(board, _INSIDE, 1)
         if _read(board, _OPEN_CALL) == call:  # still open, and now the caller must wait for us

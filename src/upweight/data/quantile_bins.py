@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from upweight.compiled.jit import inner, kernel
+from upweight.compiled.jit import kernel
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.compiled.team import Team
 from upweight.data import bins
 from upweight.data.bins import Table, cut_runs, midpoint
 from upweight.data.matrix import Matrix
+from upweight.data.search import count_below, round_down
 
 _SAMPLE_PER_BIN = 128
 _SMALLEST_SAMPLE = 32_768
@@ -52,12 +53,14 @@ def bin_by_edges(X: Matrix, n_categories: np.ndarray, edges: Edges, team: Team) 
     features["n_bins"], features["first_bin"] = edges.n_bins, bins.starts_of(edges.n_bins + 1)
     keys: np.ndarray = np.empty(int(lengths.sum()), bins.code_type(features))
     if columns is not None:
-        _bin_stored(columns.data, features, edges.thresholds, keys, np.empty(n_rows + 1, np.int64))
+        _bin_stored(columns.data, features, edges.thresholds, keys, np.empty(n_rows, np.uint32))
         index = bins.index_sparse(features, keys, columns.indices, n_rows)
         return Table(features, keys, np.empty((0, 0), keys.dtype), index, None, edges.thresholds)
     codes = np.empty(X.shape, keys.dtype)
-    copies, found = np.empty((team.size, _TILE)), np.empty((team.size, _TILE), np.int64)
-    _bin_rows(team.seat(3 * X.size), X, features, edges.thresholds, keys, codes, copies, found)
+    copies, found = np.empty((team.size, _TILE), X.dtype), np.empty((team.size, _TILE), np.uint32)
+    _bin_rows(
+        team.seat(3 * X.size), X, features, round_down(edges.thresholds, X.dtype), keys, codes, copies, found
+    )
     return Table(features, keys, codes, None, None, edges.thresholds)
 
 
@@ -99,22 +102,6 @@ def _cut_columns(
     return used
 
 
-@inner
-def _look_up(values: np.ndarray, thresholds: np.ndarray, found: np.ndarray) -> None:
-    """Many binary searches, a step at a time, so that none waits for its own last comparison."""
-    for k in range(values.size):
-        found[k] = 0
-    length = thresholds.size
-    while length > 1:
-        half = length >> 1
-        probes = thresholds[half - 1 :]
-        for k in range(values.size):
-            found[k] += half * (probes[np.uint64(found[k])] < values[k])
-        length -= half
-    for k in range(values.size):
-        found[k] = thresholds.size if np.isnan(values[k]) else found[k]
-
-
 @kernel
 def _bin_rows(
     seat: int,
@@ -136,7 +123,8 @@ def _bin_rows(
             feature = features[j]
             for i in range(len(tile)):
                 values[i] = tile[i, j]
-            _look_up(values, thresholds[feature.first_bin : feature.first_bin + feature.n_bins], found)
+            own = thresholds[feature.first_bin : feature.first_bin + feature.n_bins - 1]
+            count_below(values, own, feature.n_bins, found)
             column = keys[feature.keys_at + first :]
             for i in range(len(tile)):
                 column[i] = found[i]
@@ -151,7 +139,7 @@ def _bin_stored(
 ) -> None:
     for feature in features:
         own = thresholds[feature.first_bin : feature.first_bin + feature.n_bins]
-        _look_up(values[feature.cells_at : feature.cells_at + feature.length], own, found)
+        count_below(values[feature.cells_at : feature.cells_at + feature.length], own[:-1], own.size, found)
         for k in range(feature.length):
             keys[feature.keys_at + k] = found[k]
         feature.zero_bin = 0

@@ -33,7 +33,9 @@ class TreeLearner:
         while n_batch := self._search(seed if n_nodes == 1 else -1):
             n_nodes += 2 * n_batch
             space.reserve_nodes(n_nodes)
-            deeper = self._fast[steps.open_children](space.growth, n_batch, rows.edges)
+            deeper, space.rows_in_large_nodes = self._fast[steps.open_children](
+                space.growth, n_batch, rows.edges
+            )
             rows.divide(space, n_batch, deeper)
             if not (deeper or self._best_first):
                 break

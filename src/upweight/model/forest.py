@@ -62,6 +62,9 @@ class Forest:
         records = np.frombuffer(bytearray().join(part.tobytes() for part in nodes), NODE)
         return cls(records, *map(np.concatenate, (sets, columns, values, sums)), starts)  # type: ignore[call-arg]
 
+    def __getstate__(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}  # without what is cached
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

@@ -14,7 +14,7 @@ from upweight.model.walk import find_nodes
 from upweight.rows import updates
 from upweight.trees import partition
 from upweight.trees.direct import search_directly
-from upweight.trees.growth import N_TALLIES, Sample
+from upweight.trees.growth import N_TALLIES, Changes, Sample
 from upweight.trees.histogram import fill_histograms
 from upweight.trees.partition import PIECE_ROWS
 from upweight.trees.refine import refine_candidates
@@ -23,6 +23,7 @@ from upweight.trees.workspace import TreeLimits, Workspace
 _MOST_DRIFT = 256 * updates.LIGHTEST  # in the running histogram, before it is rebuilt
 _CACHED_HISTOGRAM_BYTES = 512 << 10  # the part of a histogram that one thread fills at a time
 _NOTHING = np.empty(0)
+_NO_CHANGES = Changes(_NOTHING, np.empty(0, np.uint32), _NOTHING, np.empty(0, np.int64))
 
 
 class MemoryRows:
@@ -75,8 +76,13 @@ class MemoryRows:
         # How the root histogram that `_running` holds has fallen behind the weights.
         self._running: Workspace | None = None
         self._n_changed: int | None = None
-        self._scales, self._drift = np.ones(n_classes), np.zeros(n_classes)
-        self._changed_rows, self._changes = np.empty(n_rows, np.uint32), np.empty(n_rows)
+        self._changes = Changes(
+            np.ones(n_classes),
+            np.empty(n_rows, np.uint32),
+            np.empty(n_rows),
+            np.zeros(self._n_pieces, np.int64),
+        )
+        self._drift = np.zeros(n_classes)
         self._piece_changes = np.empty((team.size, PIECE_ROWS))
 
     @classmethod
@@ -117,11 +123,11 @@ class MemoryRows:
         if self._at_root:
             self._running, self._n_changed = space, None
         if n_changed is None:
-            scales, n_changed, n_added = _NOTHING, 0, self.n_rows
+            changes, n_added = _NO_CHANGES, self.n_rows
             if self._at_root:
                 self._drift.fill(0)
         else:
-            scales, n_added = self._scales, n_changed
+            changes, n_added = self._changes, n_changed
         size = space.n_bins * space.width
         seat = self.team.seat(0.5 * n_added * self._cells_a_row + 0.1 * size)
         n_blocks = 1
@@ -130,18 +136,9 @@ class MemoryRows:
             n_blocks = min(
                 space.n_features, n_threads * (1 + 8 * size // (n_threads * _CACHED_HISTOGRAM_BYTES))
             )
-        table, rows, changes = self.table, self._changed_rows[:n_changed], self._changes[:n_changed]
+        table = self.table
         self._fast[fill_histograms](
-            seat,
-            space.growth,
-            self.sample,
-            table.codes,
-            table.sparse,
-            space.scratch,
-            n_blocks,
-            scales,
-            rows,
-            changes,
+            seat, space.growth, self.sample, table.codes, table.sparse, space.scratch, n_blocks, changes
         )
 
     def search_rows(self, space: Workspace, n_scanned: int, n_direct: int) -> None:
@@ -177,7 +174,7 @@ class MemoryRows:
                 table.edges is None,
             )
         else:
-            seat, sides = self.team.seat(3 * self.n_rows), self._sides
+            seat, sides = self.team.seat(3 * space.rows_in_large_nodes), self._sides
             self._fast[partition.divide_rows](
                 seat,
                 growth,
@@ -241,10 +238,8 @@ class MemoryRows:
             np.ascontiguousarray(factors, float),
             np.ascontiguousarray(masses, float),
             totals,
-            self._scales,
-            self._drift,
-            self._changed_rows,
             self._changes,
+            self._drift,
             self._piece_changes,
             self._piece_sums,
         )

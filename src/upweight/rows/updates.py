@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from upweight.compiled.intrinsics import add_any_order, lowest_bit, nonzero_mask
+from upweight.compiled.intrinsics import add_any_order, claim, lowest_bit, nonzero_mask
 from upweight.compiled.jit import inlined, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
-from upweight.trees.growth import Sample
+from upweight.trees.growth import Changes, Sample
 from upweight.trees.partition import PIECE_ROWS
 
 LIGHTEST = float(np.finfo(np.float64).eps)  # a row's weight never sinks below this share of the total
@@ -33,20 +33,19 @@ def reweight(
     factors: np.ndarray,
     masses: np.ndarray,
     totals: np.ndarray,
-    scales: np.ndarray,
+    changes: Changes,
     drift: np.ndarray,
-    changed_rows: np.ndarray,
-    changes: np.ndarray,
     scratch: np.ndarray,
     sums: np.ndarray,
 ) -> tuple[int, float]:
     """w *= factors[leaf, class], and the class totals follow.
 
-    Most rows of a class share one factor, which goes to `scales`. The others are listed, with how they
+    Most rows of a class share one factor, the class's scale. The others are listed, with how they
     differ from that, so the root histogram can be corrected instead of rebuilt. Returns their number, and a
     bound on the rounding error that such corrections have left in the histogram.
     """
     n_rows, n_classes, is_caller = sample.weights.size, factors.shape[1], worker_of(seat) == 0
+    scales = changes.scales
     for k in range(n_classes if is_caller else 0):
         scales[k] = _commonest_factor(factors, masses, k)
     n_tasks = (n_rows + PIECE_ROWS - 1) // PIECE_ROWS
@@ -55,6 +54,8 @@ def reweight(
         start = task * PIECE_ROWS
         weights, labels = sample.weights[start : start + PIECE_ROWS], sample.labels[start:]
         node_of, own_changes, own_sums = sample.node_of[start:], scratch[worker_of(seat)], sums[task]
+        for k in range(0, weights.size if seat else 0, 8):  # other threads have read these
+            claim(weights, k)
         if n_classes == 2 and leaf_of_node.size == 3:  # a stump: choices, unlike look-ups, vectorise
             left, right = factors[leaf_of_node[1]], factors[leaf_of_node[2]]
             left_0, left_1, right_0, right_1, scale_0, scale_1 = (
@@ -85,28 +86,24 @@ def reweight(
                 own_sums[label] += new
         for k in range(weights.size, (weights.size + 63) & -64):
             own_changes[k] = 0.0
-        own_rows, listed, n_changed = changed_rows[start:], changes[start:], np.uint64(0)
+        own_rows, listed, n_changed = changes.rows[start:], changes.amounts[start:], np.uint64(0)
         for first in range(0, weights.size, 64):
             mask = nonzero_mask(own_changes, first)
             while mask:
                 at = np.uint64(first) + lowest_bit(mask)
                 own_rows[n_changed], listed[n_changed] = np.uint64(start) + at, own_changes[at]
                 mask, n_changed = mask & mask - np.uint64(1), n_changed + np.uint64(1)
-        own_sums[n_classes] = n_changed
+        changes.counts[task] = n_changed
         task = next_task(seat, task, n_tasks)
 
     n_listed, worst = 0, 0.0
     for k in range(n_classes if is_caller else 0):
         drift[k] = (drift[k] + LIGHTEST * totals[k]) * scales[k]
         totals[k], worst = 0.0, max(worst, drift[k])
-    for task in range(n_tasks if is_caller else 0):
-        for k in range(n_classes):
+        for task in range(n_tasks):
             totals[k] += sums[task, k]
-        rows_from, changes_from = changed_rows[task * PIECE_ROWS :], changes[task * PIECE_ROWS :]
-        rows_to, changes_to = changed_rows[n_listed:], changes[n_listed:]
-        for k in range(signed(sums[task, n_classes])):
-            rows_to[k], changes_to[k] = rows_from[k], changes_from[k]
-        n_listed += signed(sums[task, n_classes])
+    for task in range(n_tasks if is_caller else 0):
+        n_listed += changes.counts[task]
     return n_listed, worst
 
 

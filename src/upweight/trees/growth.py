@@ -90,6 +90,15 @@ class Sample(NamedTuple):
     node_of: np.ndarray  # each row's deepest node; -1 outside the bag
 
 
+class Changes(NamedTuple):
+    """How the weights have moved since the root histogram was made."""
+
+    scales: np.ndarray  # what each class was multiplied by; empty if the histogram must be made anew
+    rows: np.ndarray  # those that moved in another way, listed from the start of their piece
+    amounts: np.ndarray  # and how much they got beyond that
+    counts: np.ndarray  # of such rows in each piece
+
+
 @view
 def rows_of(sample: Sample, node: np.record) -> np.ndarray:
     return sample.rows[node.start : node.stop] if node.depth else sample.bag

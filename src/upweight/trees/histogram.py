@@ -6,7 +6,8 @@ from upweight.compiled.intrinsics import add_lanes, prefetch
 from upweight.compiled.jit import inlined, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex
-from upweight.trees.growth import COUNT, Growth, Sample, rows_of, weight_of
+from upweight.trees.growth import COUNT, Changes, Growth, Sample, rows_of, weight_of
+from upweight.trees.partition import PIECE_ROWS
 from upweight.trees.scan import Scratch
 
 _LIGHTEST_SUBTRACTED = 1e-3  # of the root's weight; a lighter node would drown in its parent's rounding
@@ -53,9 +54,11 @@ def _add_rows(
             for position in sparse.row_bins[sparse.row_starts[row] : sparse.row_starts[row + 1]]:
                 _add(own, position * width, kind, weight, target, to_count)
             continue
-        coming = signed(rows[min(k + _AHEAD, rows.size - 1)]) * n_features + first
-        prefetch(codes, coming)
-        prefetch(codes, coming + offsets.size - 1)
+        coming = signed(rows[np.uint64(min(k + _AHEAD, rows.size - 1))])
+        if changes.size == 0:
+            prefetch(sample.weights, coming)
+        prefetch(codes, coming * n_features + first)
+        prefetch(codes, coming * n_features + first + offsets.size - 1)
         bins = codes[row, np.uint64(first) :]
         # A loop for each common kind, since a test inside would cost as much as the addition.
         if kind == _CLASS:
@@ -97,13 +100,11 @@ def fill_histograms(
     sparse: SparseIndex | None,
     scratch: Scratch,
     n_blocks: int,
-    scales: np.ndarray,
-    changed_rows: np.ndarray,
-    changes: np.ndarray,
+    changes: Changes,
 ) -> None:
     """Fill the slot of each new node that has one.
 
-    If `scales` is not empty the new node is the root, and its slot holds the last tree's root. That is
+    With `changes` the new node is the root, and its slot holds the last tree's root. That is
     brought up to date: each class is scaled, and then the rows that changed in another way are corrected.
     """
     state, features, width = growth.state[0], growth.features, growth.state[0].width
@@ -120,9 +121,12 @@ def fill_histograms(
             begin, end = offsets[0], offsets[-1] + (features[stop - 1].n_bins + 1) * width
             histogram = growth.histograms[node.slot]
             own = histogram[begin:end]
-            _rescale(own, width, scales)
-            rows = changed_rows if scales.size else rows_of(sample, node)
-            _add_rows(histogram, state, offsets, first, codes, sparse, sample, rows, changes)
+            _rescale(own, width, changes.scales)
+            for piece in range(changes.counts.size if changes.scales.size else 1):
+                rows, amounts = rows_of(sample, node), changes.amounts[piece * PIECE_ROWS :]
+                if changes.scales.size:
+                    rows = changes.rows[piece * PIECE_ROWS : piece * PIECE_ROWS + changes.counts[piece]]
+                _add_rows(histogram, state, offsets, first, codes, sparse, sample, rows, amounts)
             if index and _is_subtracted(growth, _sibling(index)):
                 parent = growth.histograms[growth.nodes[node.parent].slot, begin:end]
                 sibling = growth.histograms[growth.nodes[_sibling(index)].slot, begin:end]

@@ -18,6 +18,7 @@ from upweight.trees.scan import Scratch
 PIECE_ROWS = 4096
 PIECE = np.dtype(
     [
+        ("turn", "i8"),  # the piece that the task of this number takes
         ("node", "i8"),
         ("start", "i8"),  # among the node's rows
         ("n_rows", "i8"),
@@ -28,31 +29,35 @@ PIECE = np.dtype(
     ]
 )
 _NONE_BELOW, _NONE_ABOVE = -1, np.iinfo(np.int64).max
+_PARTS = 4
 _ROW = (1 << 31) - 1
 
 
 @inner
 def tally(sample: Sample, n_classes: int, rows: np.ndarray, index: int, totals: np.ndarray) -> None:
     """Total some rows, and record that they are in node `index`, unless that is the root."""
+    weights, labels, targets, node_of = sample.weights, sample.labels, sample.targets, sample.node_of
     for lane in range(totals.size):
         totals[lane] = 0.0
     first = second = third = cover = 0.0
-    for row in rows:
-        weight = sample.weights[row]
-        if index:
-            sample.node_of[row] = index
-        cover += sample.cover[row] if sample.cover.size else 1.0
-        if n_classes > 2:
-            totals[sample.labels[row]] += weight
-        elif n_classes == 2:
-            in_second = weight * sample.labels[row]
-            first, second = first + (weight - in_second), second + in_second
-        else:
-            weighted = weight * sample.targets[row]
-            first, second, third = first + weight, second + weighted, third + weighted * sample.targets[row]
-    if n_classes <= 2:
+    if n_classes == 2:
+        for k in range(rows.size):
+            in_second = weights[rows[k]] * labels[rows[k]]
+            first, second = first + (weights[rows[k]] - in_second), second + in_second
+        totals[0], totals[1] = first, second
+    elif n_classes:
+        for k in range(rows.size):
+            totals[labels[rows[k]]] += weights[rows[k]]
+    else:
+        for k in range(rows.size):
+            weight, target = weights[rows[k]], targets[rows[k]]
+            first, second, third = first + weight, second + weight * target, third + weight * target * target
         totals[0], totals[1], totals[2] = first, second, third
-    totals[GAPS], totals[COVER], totals[COUNT] = 0.0, cover, rows.size
+    for k in range(rows.size if index else 0):
+        node_of[rows[k]] = index
+    for k in range(rows.size if sample.cover.size else 0):
+        cover += sample.cover[rows[k]]
+    totals[COVER], totals[COUNT] = cover if sample.cover.size else rows.size, rows.size
 
 
 @kernel
@@ -69,8 +74,16 @@ def _cut_into_pieces(growth: Growth, pieces: np.ndarray) -> None:
             piece = pieces[n_pieces]
             piece.node, piece.start, piece.n_rows = index, start, min(PIECE_ROWS, n_rows - start)
             n_pieces += 1
-    for piece in pieces[n_pieces:]:
-        piece.node = -1
+    for p in range(n_pieces, pieces.size):
+        pieces[p].node, pieces[p].turn = -1, p
+    # Tasks go by their place within the node, so each thread meets the same rows at every level.
+    task = 0
+    for part in range(_PARTS):
+        for p in range(n_pieces):
+            n_rows = signed(growth.totals[pieces[p].node, COUNT])
+            if (pieces[p].start + pieces[p].n_rows // 2) * _PARTS // (n_rows + 1) == part:
+                pieces[task].turn = p
+                task += 1
 
 
 @inner
@@ -115,7 +128,7 @@ def divide_rows(
         _cut_into_pieces(growth, pieces)
     task = first_task(seat, pieces.size, this_call())
     while task < pieces.size:
-        piece = pieces[task]
+        piece, own_sums = pieces[pieces[task].turn], sums[pieces[task].turn]
         if piece.node >= 0:
             node, keys = growth.nodes[piece.node], scratch.integers[worker, 0]
             feature, rows = (
@@ -131,18 +144,21 @@ def divide_rows(
                         keys[k] = 0 if in_set(sets[piece.node], 0, keys[k]) else missing + 1
             below, above, n_gaps = _NONE_BELOW, _NONE_ABOVE, 0
             for k in range(rows.size):
+                n_gaps += keys[k] == missing
+            for k in range(rows.size if table_keys.itemsize == 4 else 0):  # only exact splits have such keys
                 key, marked = keys[k], keys[k] << 31 | rows[k]
                 below = max(below, marked if key <= cut else _NONE_BELOW)
                 above = min(above, marked if (key > cut) & (key != missing) else _NONE_ABOVE)
-                n_gaps += key == missing
             lefts, rights = sides[0, node.start + piece.start :], sides[1, node.start + piece.start :]
+            for k in range(rows.size if missing_left and n_gaps else 0):
+                keys[k] = cut if keys[k] == missing else keys[k]
             n_left = 0
             for k in range(rows.size):  # both stores, then one advances: no branch to mispredict
                 lefts[np.uint64(n_left)] = rights[np.uint64(k - n_left)] = rows[k]
-                n_left += (keys[k] <= cut) | (missing_left & (keys[k] == missing))
-            tally(sample, n_classes, lefts[:n_left], node.left, sums[task, 0])
-            tally(sample, n_classes, rights[: rows.size - n_left], node.left + 1, sums[task, 1])
-            piece.below, piece.above, sums[task, 0, GAPS] = below, above, n_gaps
+                n_left += keys[k] <= cut
+            tally(sample, n_classes, lefts[:n_left], node.left, own_sums[0])
+            tally(sample, n_classes, rights[: rows.size - n_left], node.left + 1, own_sums[1])
+            piece.below, piece.above, own_sums[0, GAPS] = below, above, n_gaps
         task = next_task(seat, task, pieces.size)
     if worker == 0:
         _collect(growth, pieces, sums)
@@ -154,12 +170,12 @@ def regroup_rows(
 ) -> None:
     task = first_task(seat, pieces.size, this_call())
     while task < pieces.size:
-        piece = pieces[task]
+        piece, own_sums = pieces[pieces[task].turn], sums[pieces[task].turn]
         for side in range(2 if piece.node >= 0 else 0):
             node = nodes[piece.node]
             source = sides[side, node.start + piece.start :]
             target = rows[nodes[node.left + side].start + (piece.right_to if side else piece.left_to) :]
-            for k in range(signed(sums[task, side, COUNT])):
+            for k in range(signed(own_sums[side, COUNT])):
                 target[k] = source[k]
         task = next_task(seat, task, pieces.size)
 

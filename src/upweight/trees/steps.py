@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.jit import inlined, inner, kernel, signed
 from upweight.model.forest import LEAF
 from upweight.trees.growth import (
     BATCH,
@@ -19,6 +19,7 @@ from upweight.trees.growth import (
     Growth,
     scramble,
 )
+from upweight.trees.partition import PIECE_ROWS
 from upweight.trees.scan import Scratch, adopt_candidates
 
 
@@ -127,9 +128,11 @@ def pick_all(growth: Growth, scratch: Scratch, sets: np.ndarray | None) -> int:
 
 
 @kernel
-def open_children(growth: Growth, n_batch: int, edges: np.ndarray | None) -> bool:
-    """Make two children for each node of the batch. Returns whether any of them may be split in turn."""
-    state, deeper = growth.state[0], False
+def open_children(growth: Growth, n_batch: int, edges: np.ndarray | None) -> tuple[bool, int]:
+    """Make two children for each node of the batch. Returns whether any of them may be split in turn,
+    and how many rows lie in nodes large enough to share between threads.
+    """
+    state, deeper, n_shared = growth.state[0], False, 0
     state.first_new, state.n_batch = state.n_nodes, n_batch
     for index in growth.lists[BATCH, :n_batch]:
         node = growth.nodes[index]
@@ -139,7 +142,8 @@ def open_children(growth: Growth, n_batch: int, edges: np.ndarray | None) -> boo
         for side in range(2):
             _clear(growth.nodes[node.left + side], index, node.depth + 1, scramble(node.seed, side))
         state.n_nodes += 2
-    return deeper
+        n_shared += signed(growth.totals[index, COUNT]) if growth.totals[index, COUNT] > PIECE_ROWS else 0
+    return deeper, n_shared
 
 
 @kernel

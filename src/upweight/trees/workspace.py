@@ -64,6 +64,7 @@ class Workspace:
         # A row for each node, and at the end a draft for each worker.
         self.sets = np.zeros((team.size, n_categories // 8 + 1), np.uint8) if n_categories >= 0 else None
         self.n_nodes, self.n_slots = 0, 1
+        self.rows_in_large_nodes = PIECE_ROWS**2  # of the batch: what dividing it would share between threads
         self.reserve_nodes(16)
 
         direct_rows = min(n_rows, histogram_rows)
