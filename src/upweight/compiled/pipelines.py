@@ -46,6 +46,6 @@ class InnerPipeline(Compiler):
         self.state.library = _InnerLibrary(self.state.targetctx.codegen(), function.__qualname__)
         self.state.flags.no_compile = True
         compiled = super().compile_extra(function)
-        handle = [].append  # Numba files each variant under a distinct built-in function
+        handle: Any = [].append  # Numba files each variant under a distinct built-in function
         compiled.target_context.insert_user_function(handle, compiled.fndesc, [compiled.library])
         return compiled._replace(entry_point=handle)
