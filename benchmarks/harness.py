@@ -28,16 +28,16 @@ class Result(NamedTuple):
         target = (
             ""
             if self.target is None
-            else f"{self.target:g}x" + ("" if self.ratio >= self.target else " (short)")
+            else f"{self.target:.4g}x" + ("" if self.ratio >= self.target else " (short)")
         )
         times = f"{self.seconds:.3g} s | {self.peer} {self.peer_seconds:.3g} s"
-        return f"| {self.work} | {times} | {self.ratio:,.1f}x | {target} |"
+        return f"| {self.work} | {times} | {self.ratio:,.{1 if self.ratio >= 2 else 2}f}x | {target} |"
 
 
 HEADER = "| work | upweight | peer | ratio | target |\n|---|---|---|---|---|"
 
 
-def best_time(call: Callable[[], object], budget: float = 1.5, most: int = 200) -> float:
+def best_time(call: Callable[[], object], budget: float = 1.0, most: int = 200) -> float:
     """The shortest run: at least two unless one takes over 5 s, and more while `budget` seconds last."""
     times = []
     while len(times) < most and (sum(times) < budget or (len(times) < 2 and times[0] < 5)):
@@ -74,7 +74,7 @@ def gbms(rounds, depth, *, classify=True, **shared):
 
 def fastest(peers: dict, use: Callable) -> tuple[str, float]:
     """The name and time of the peer for which `use(peer)` is quickest."""
-    times = {name: best_time(lambda peer=peer: use(peer), budget=0.5) for name, peer in peers.items()}
+    times = {name: best_time(lambda peer=peer: use(peer), budget=0.2) for name, peer in peers.items()}
     return min(times.items(), key=lambda item: item[1])
 
 

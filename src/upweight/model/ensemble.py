@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.utils.validation import check_is_fitted
 
 from upweight.compiled.team import Team
@@ -14,6 +15,7 @@ from upweight.data.schema import Schema
 from upweight.data.user_table import check_user_table
 from upweight.model.foreign import ForeignMembers, ForeignVoter
 from upweight.model.forest import Forest
+from upweight.model.predictor import Predictor
 from upweight.model.walk import add_trees
 
 # With two classes there is one score: the second class's less the first's.
@@ -26,6 +28,8 @@ MEDIAN = "median"  # regression by the weighted median of the members, so not ad
 CLASS_LINKS = (VOTES, LOG_ODDS, MULTILABEL, SHARES)
 LINKS = (*CLASS_LINKS, IDENTITY, MEDIAN)
 
+_SIGNS = np.array([-1.0, 1.0])
+
 
 def count_outputs(n_classes: int) -> int:
     return n_classes if n_classes > 2 else 1
@@ -34,8 +38,11 @@ def count_outputs(n_classes: int) -> int:
 def softmax(scores: np.ndarray) -> np.ndarray:
     """Probabilities of the classes, from a score for each or from one log-odds."""
     if scores.shape[1] == 1:
-        with np.errstate(over="ignore"):
-            odds = np.exp(np.hstack([scores, -scores]))
+        if len(scores) < 100:  # one call is quicker than five, but SciPy's exponential is not vectorised
+            return expit(scores * _SIGNS)
+        odds = np.empty((len(scores), 2))
+        odds[:, 0], odds[:, 1] = scores[:, 0], -scores[:, 0]
+        np.exp(np.minimum(odds, 709, out=odds), out=odds)
         return np.reciprocal(np.add(odds, 1, out=odds), out=odds)
     powers = np.exp(scores - scores.max(axis=1, keepdims=True))
     return np.divide(powers, powers.sum(axis=1, keepdims=True), out=powers)
@@ -83,7 +90,10 @@ class Ensemble:
 
             return weighted_median(self.members, self.round_weights, X, team)[:, None]
         scores = self._start(X)
-        self._add(0, len(self.members), X, scores, team)
+        if isinstance(self.members, Forest):
+            self._predictor.add(X, scores, team)
+        else:
+            self._add(0, len(self.members), X, scores, team)
         return scores
 
     def staged_scores(self, X: Matrix) -> Iterator[np.ndarray]:
@@ -146,6 +156,10 @@ class Ensemble:
         return self.classes.take(
             scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1), mode="clip"
         )
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.forest, self.schema.n_categories, len(self.baseline))
 
     @cached_property
     def _running_weight(self) -> np.ndarray:
