@@ -1,0 +1,154 @@
+"""SHAP values: each feature's share of each prediction."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from upweight.compiled.team import Team
+from upweight.data.matrix import Matrix, for_kernels
+from upweight.data.schema import Schema
+from upweight.explain import shap_kernels
+from upweight.explain.display import Result, Table, plain
+from upweight.explain.expectation import Flow, mean_outputs, output_of, why_not_additive
+from upweight.explain.shapes import shapes_of
+from upweight.explain.words import aligned, counted, number, value_text
+from upweight.model.ensemble import Ensemble, ensemble_of
+from upweight.model.steps import are_stumps
+
+_VISITS_A_CALL = 50_000_000  # of a row to a node, so that Ctrl-C is heard between calls
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShapValues(Result):
+    """`base_values + values.sum(axis=1)` is the result of the model's `method`."""
+
+    values: np.ndarray  # (rows, features), or (rows, features, classes)
+    base_values: np.ndarray  # (rows,), or (rows, classes)
+    data: Matrix  # X as numbers; a category is its code
+    method: str
+    output_names: list[str] | None
+    _schema: Schema
+
+    @property
+    def feature_names(self) -> list[str]:
+        return list(self._schema.labels)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.values, dtype, copy=copy)
+
+    def to_shap(self) -> Any:
+        """A `shap.Explanation`, for that package's plots."""
+        import shap
+
+        data = self.data.toarray() if sparse.issparse(self.data) else self.data
+        shown = None
+        if worded := [j for j, kind in enumerate(self._schema.kinds) if kind != "number"]:
+            shown = data.astype(object)
+            for j in worded:
+                shown[:, j] = [value_text(self._schema, j, value) for value in data[:, j]]
+        return shap.Explanation(
+            self.values,
+            self.base_values,
+            data,
+            shown,
+            feature_names=self.feature_names,
+            output_names=self.output_names,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        keys = ("method", "feature_names", "output_names", "base_values", "values")
+        return plain({key: getattr(self, key) for key in keys})
+
+    def tables(self) -> list[Table]:
+        title, names = f"SHAP values of {counted(len(self.values), 'row')}", self.feature_names
+        if not len(self.values):
+            return [Table(title)]
+        values = self.values.reshape(*self.values.shape[:2], -1)
+        sizes, lowest, highest = (
+            np.abs(values).mean(axis=(0, 2)),
+            values.min(axis=(0, 2)),
+            values.max(axis=(0, 2)),
+        )
+        signed = aligned([lowest.min(), highest.max()])
+        rows = [
+            (names[j], signed(sizes[j]).lstrip("+"), signed(lowest[j]), signed(highest[j]))
+            for j in np.argsort(-sizes, kind="stable")
+            if sizes[j]
+        ]
+        base = "the base values" if self.output_names else f"the base value, {number(self.base_values[0])}"
+        note = f"With {base}, a row's values add up to {self.method}."
+        return [Table(title, ("feature", "mean size", "lowest", "highest"), rows, "<>>>", [note])]
+
+
+def shap_values(model: Any, X: Any) -> ShapValues:
+    """Exact TreeSHAP values, with the training rows, by the user's weights, as the background.
+
+    With the base values they sum to `decision_function`; for a regressor, to the prediction; and for a
+    forest or a bagged classifier, to the probabilities.
+    """
+    ensemble = ensemble_of(model)
+    if reason := why_not_additive(ensemble):
+        raise ValueError(
+            f"TreeSHAP cannot explain this model: {reason}. "
+            "Use shap.PermutationExplainer on its predictions, or sklearn.inspection.permutation_importance; "
+            "or fit upweight's gradient boosting, which is a sum of trees."
+        )
+    X = ensemble.schema.encode(X, type(model).__name__)
+    out = np.zeros((X.shape[1], len(ensemble.baseline), X.shape[0]))
+    with Team(getattr(model, "n_jobs", 1)) as team:
+        base = (_fill_from_stumps if are_stumps(ensemble.members) else _fill_from_trees)(
+            ensemble, X, out, team
+        )
+    values, bases = out.transpose(2, 0, 1), np.tile(base, (X.shape[0], 1))
+    method = output_of(ensemble).method
+    if out.shape[1] == 1:
+        return ShapValues(values[..., 0], bases[:, 0], X, method, None, ensemble.schema)
+    return ShapValues(values, bases, X, method, list(map(str, np.asarray(ensemble.classes))), ensemble.schema)
+
+
+def _fill_from_stumps(ensemble: Ensemble, X: Matrix, out: np.ndarray, team: Team) -> np.ndarray:
+    """Stumps never mix features, so a feature's SHAP value is its centred shape function."""
+    card = shapes_of(ensemble)
+    if shapes := sorted(card.values(), key=lambda shape: shape.feature):
+        features = np.array([shape.feature for shape in shapes])
+        starts = np.cumsum([0, *(len(shape.values) + 1 for shape in shapes)])
+        cuts, table = np.empty(starts[-1]), np.empty((out.shape[1], starts[-1]))
+        for shape, low, high in zip(shapes, starts.tolist(), starts[1:].tolist(), strict=False):
+            cuts[low : low + len(shape.thresholds)] = shape.thresholds
+            table[:, low : high - 1], table[:, high - 1] = shape.values.T, shape.missing
+        categorical, size = ensemble.schema.n_categories[features] >= 0, (team.size, shap_kernels.STEP_BLOCK)
+        seat = team.seat(3.0 * X.shape[0] * len(shapes))
+        shap_kernels.explain_steps(
+            seat,
+            features,
+            categorical,
+            starts,
+            cuts,
+            table,
+            for_kernels(X),
+            out,
+            np.empty(size),
+            np.empty(size, np.int64),
+        )
+    return card.intercept
+
+
+def _fill_from_trees(ensemble: Ensemble, X: Matrix, out: np.ndarray, team: Team) -> np.ndarray:
+    forest, (_, slope, intercept) = ensemble.members, output_of(ensemble)
+    flow, (n_rows, n_features) = Flow.of(forest), X.shape
+    depth = int(flow.depths.max())
+    n_points = (min(depth, n_features) + 1) // 2
+    rules, scratch = (
+        shap_kernels.Quadrature.up_to(n_points),
+        shap_kernels.scratch_for(team.size, depth, n_points),
+    )
+    trees = (forest.nodes, forest.sets, forest.columns, forest.values * slope, forest.starts, flow.shares)
+    wave = shap_kernels.BLOCK * team.size
+    stride = wave * max(1, _VISITS_A_CALL // (wave * len(forest.nodes)))
+    for start in range(0, n_rows, stride):
+        stop = min(n_rows, start + stride)
+        seat = team.seat(3.0 * (stop - start) * len(forest.nodes))
+        shap_kernels.explain_trees(seat, *trees, rules, for_kernels(X), start, stop, out, *scratch)
+    return (ensemble.baseline + mean_outputs(forest, flow, out.shape[1]).sum(axis=0)) * slope + intercept
