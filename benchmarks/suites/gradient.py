@@ -36,7 +36,9 @@ def beside_gbms(title, model, data, target=2):
 
 
 def scores(model, peer, X, y):
-    return f"{'accuracy' if is_classifier(model) else 'R²'} {model.score(X, y):.4f}, peer {peer.score(X, y):.4f}"
+    return (
+        f"{'accuracy' if is_classifier(model) else 'R²'} {model.score(X, y):.4f}, peer {peer.score(X, y):.4f}"
+    )
 
 
 def run(folder):

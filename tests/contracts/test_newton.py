@@ -46,11 +46,7 @@ def make_rows(layout, X, y):
     for ends in itertools.pairwise(LAYOUTS[layout]):
         part = slice(*ends)
         table = bin_by_edges(X[part], N_CATEGORIES, edges, Team())
-        shards.append(
-            MemoryRows(X[part], table, y[part] if y.dtype.kind == "i" else None, 0, WEIGHTS[part], Team())
-        )
-        if y.dtype.kind == "f":
-            shards[-1].notes["y"] = y[part]
+        shards.append(MemoryRows(X[part], table, y[part], 0, WEIGHTS[part], Team()))
     if layout == "memory":
         return shards[0]
     return ShardedRows(LocalShards(shards), shards[0].table.features, edges.thresholds, 0, Team())
@@ -67,7 +63,10 @@ def run(booster, X):
         tree = rounds[t].members[k].tree
         left = trees.goes_left(tree, tree.nodes[0], X)
         ratio = tree.nodes[0]["gain"] / trees.gain(targets[:, None], weights, left)
-        assert ratio in (pytest.approx(1), pytest.approx(4))  # signs are twice the median's pinball slopes
+        assert ratio in (
+            pytest.approx(1),
+            pytest.approx(4),
+        )  # we fit signs, which differ by 2, for slopes that differ by 1
         return leaves(rounds[t].members[k])
 
     steps = [[member.values[leaves(member), 0] for member in each.members] for each in rounds]
@@ -106,8 +105,8 @@ def test_gradient_boosting_of_numbers(layout, loss):
     np.testing.assert_allclose(scores, reference.boost_regression(leaves_of, loss, y, N_ROUNDS, WEIGHTS, 0.3))
 
 
-def noted_targets(rows):
-    return rows.notes["y"]
+def targets_of(rows):
+    return rows.y
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -121,5 +120,5 @@ def test_quantiles_are_exact_for_any_doubles(layout, seed):
     ][seed]
     rows = make_rows(layout, sorted_by_class(2)[0], y)
     for share in (0, 0.01, 0.5, 0.9, 1):
-        found = lower_quantiles(rows, noted_targets, np.array([share * WEIGHTS.sum()]))
+        found = lower_quantiles(rows, targets_of, np.array([share * WEIGHTS.sum()]))
         assert found == [reference.quantile(y, WEIGHTS, share)]

@@ -23,7 +23,8 @@ def clipped_sums(rows: MemoryRows, values: np.ndarray, centres: np.ndarray, limi
 
 def add_steps(rows: MemoryRows, output: int, steps: np.ndarray) -> None:
     seat, flat = rows.team.seat(0.5 * rows.n_rows), rows.scores.ravel()
-    _add_steps(seat, rows.sample.node_of, steps[rows.leaf_of_node], flat, output, rows.scores.shape[1])
+    node_steps = steps.take(rows.leaf_of_node, mode="clip")  # no row ends in an inner node
+    _add_steps(seat, rows.sample.node_of, node_steps, flat, output, rows.scores.shape[1])
 
 
 @kernel

@@ -10,11 +10,11 @@ from upweight.boosting.newton import Loss, newton_steps, slopes_of
 from upweight.boosting.quantiles import lower_quantiles
 from upweight.boosting.slopes import EXPONENTIAL, LOG, Slopes, class_slopes, residual_slopes
 from upweight.model.ensemble import count_outputs
+from upweight.rows.answers import Largest
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
 
 _EPSILON = float(np.finfo(float).eps)
-_LEAST_EXPONENT, _N_EXPONENTS = -1073, 2098  # of doubles, as frexp counts
 _SAFE_EXPONENT = 200
 
 
@@ -30,8 +30,10 @@ class LogLoss(Loss):
         logs = np.log(np.clip(weights / weights.sum(), _EPSILON, 1 - _EPSILON))
         return np.diff(logs) if self.n_classes == 2 else logs - logs.mean()
 
-    def fill(self, seat: int, scores: np.ndarray, y: np.ndarray, cover: np.ndarray, slopes: Slopes) -> None:
-        class_slopes(seat, self.kind, scores, scores.ravel(), y, cover, slopes)
+    def fill(self, seat: int, rows: MemoryRows, slopes: Slopes) -> None:
+        class_slopes(
+            seat, self.kind, rows.scores, rows.scores.ravel(), rows.sample.labels, rows.sample.cover, slopes
+        )
 
     def steps(self, rows: Rows, output: int, sums: np.ndarray) -> np.ndarray:
         curvatures = rows.total(_leaf_sums, output, np.zeros(len(sums)), math.inf)
@@ -63,8 +65,10 @@ class SquaredError(RegressionLoss):
             mean += rows.total(_sum_of_deviations, mean, self.unit) / weight
         return np.array([mean * self.unit])
 
-    def fill(self, seat: int, scores: np.ndarray, y: np.ndarray, cover: np.ndarray, slopes: Slopes) -> None:
-        residual_slopes(seat, math.inf, 0.0, 0.0, 1 / self.unit, scores.ravel(), y, cover, slopes)
+    def fill(self, seat: int, rows: MemoryRows, slopes: Slopes) -> None:
+        residual_slopes(
+            seat, math.inf, 0.0, 0.0, 1 / self.unit, rows.scores.ravel(), rows.y, rows.sample.cover, slopes
+        )
 
     def steps(self, rows: Rows, output: int, sums: np.ndarray) -> np.ndarray:
         return sums[:, 1] / sums[:, 0] * self.unit
@@ -83,9 +87,11 @@ class Pinball(RegressionLoss):
     def baseline(self, rows: Rows) -> np.ndarray:
         return _quantile_of_targets(rows, self.share)
 
-    def fill(self, seat: int, scores: np.ndarray, y: np.ndarray, cover: np.ndarray, slopes: Slopes) -> None:
+    def fill(self, seat: int, rows: MemoryRows, slopes: Slopes) -> None:
         under, over = self.slope * self.share, self.slope * (1 - self.share)
-        residual_slopes(seat, 0.0, under, over, 1 / self.unit, scores.ravel(), y, cover, slopes)
+        residual_slopes(
+            seat, 0.0, under, over, 1 / self.unit, rows.scores.ravel(), rows.y, rows.sample.cover, slopes
+        )
 
     def steps(self, rows: Rows, output: int, sums: np.ndarray) -> np.ndarray:
         return lower_quantiles(rows, _residuals, self.share * sums[:, 0], by_leaf=True) * self.unit
@@ -108,8 +114,10 @@ class Huber(RegressionLoss):
         rank = np.array([self.share * rows.total(MemoryRows.user_weight)])
         return replace(self, delta=float(lower_quantiles(rows, _absolute_residuals, rank)[0]))
 
-    def fill(self, seat: int, scores: np.ndarray, y: np.ndarray, cover: np.ndarray, slopes: Slopes) -> None:
-        residual_slopes(seat, self.delta, 0.0, 0.0, 1 / self.unit, scores.ravel(), y, cover, slopes)
+    def fill(self, seat: int, rows: MemoryRows, slopes: Slopes) -> None:
+        residual_slopes(
+            seat, self.delta, 0.0, 0.0, 1 / self.unit, rows.scores.ravel(), rows.y, rows.sample.cover, slopes
+        )
 
     def steps(self, rows: Rows, output: int, sums: np.ndarray) -> np.ndarray:
         medians = lower_quantiles(rows, _residuals, sums[:, 0] / 2, by_leaf=True)
@@ -118,10 +126,8 @@ class Huber(RegressionLoss):
 
 def unit_of_targets(rows: Rows) -> float:
     """1, unless the targets are so large or small that a power of two near the largest must serve."""
-    exponents = np.flatnonzero(rows.total(_count_exponents)) + _LEAST_EXPONENT
-    if not len(exponents) or abs(exponents[-1]) < _SAFE_EXPONENT:
-        return 1.0
-    return math.ldexp(1, int(np.clip(exponents[-1], -1000, 1000)))
+    exponent = math.frexp(rows.total(_largest_target))[1]
+    return 1.0 if abs(exponent) < _SAFE_EXPONENT else math.ldexp(1, max(-1000, min(exponent, 1000)))
 
 
 def _quantile_of_targets(rows: Rows, share: float) -> np.ndarray:
@@ -135,7 +141,7 @@ def _quantile_of_targets(rows: Rows, share: float) -> np.ndarray:
 
 
 def _targets(rows: MemoryRows) -> np.ndarray:
-    return rows.notes["y"]
+    return rows.y
 
 
 def _residuals(rows: MemoryRows) -> np.ndarray:
@@ -150,9 +156,8 @@ def _count_weighted(rows: MemoryRows) -> int:
     return rows.sample.cover.size
 
 
-def _count_exponents(rows: MemoryRows) -> np.ndarray:
-    fractions, exponents = np.frexp(_targets(rows))
-    return np.bincount(exponents[fractions != 0] - _LEAST_EXPONENT, minlength=_N_EXPONENTS)
+def _largest_target(rows: MemoryRows) -> Largest:
+    return Largest(np.abs(rows.y).max(initial=0))
 
 
 def _class_weights(rows: MemoryRows, n_classes: int) -> np.ndarray:
@@ -160,7 +165,7 @@ def _class_weights(rows: MemoryRows, n_classes: int) -> np.ndarray:
 
 
 def _sum_of_deviations(rows: MemoryRows, mean: float, unit: float) -> float:
-    return float((rows.sample.weights * (_targets(rows) / unit - mean)).sum())
+    return rows.weigh(rows.y / unit - mean)
 
 
 def _leaf_sums(rows: MemoryRows, output: int, centres: np.ndarray, limit: float) -> np.ndarray:

@@ -7,13 +7,14 @@ add rate · step to the scores
 
 import math
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
 from upweight.boosting.leaves import add_steps
 from upweight.boosting.loop import Round
+from upweight.boosting.replay import revisit
 from upweight.boosting.slopes import Slopes
-from upweight.learners.protocol import Learner
 from upweight.model.forest import VotingTree
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
@@ -24,10 +25,14 @@ _EPSILON, _TINY = float(np.finfo(float).eps), float(np.finfo(float).tiny)
 _OUTPUT_SEEDS = 0x9E3779B97F4A7C15  # spreads the seeds of one round's trees
 
 
+def share_of_step(n_outputs: int) -> float:
+    """K scores that move at once each take (K - 1)/K of their own step."""
+    return (n_outputs - 1) / n_outputs if n_outputs > 1 else 1.0
+
+
 def newton_steps(descent: np.ndarray, curvature: np.ndarray, n_outputs: int) -> np.ndarray:
-    """Σ descent / Σ curvature for each leaf. K scores that move at once each take (K - 1)/K of it."""
-    steps = descent / np.maximum(curvature, _EPSILON * np.abs(descent) + _TINY)
-    return steps if n_outputs == 1 else steps * ((n_outputs - 1) / n_outputs)
+    """Σ descent / Σ curvature for each leaf, kept finite where the curvature has rounded to nothing."""
+    return share_of_step(n_outputs) * descent / np.maximum(curvature, _EPSILON * np.abs(descent) + _TINY)
 
 
 class Loss(ABC):
@@ -40,7 +45,7 @@ class Loss(ABC):
         """The scores before the first round."""
 
     @abstractmethod
-    def fill(self, seat: int, scores: np.ndarray, y: np.ndarray, cover: np.ndarray, slopes: Slopes) -> None:
+    def fill(self, seat: int, rows: MemoryRows, slopes: Slopes) -> None:
         """Write each row's loss and slopes."""
 
     @abstractmethod
@@ -53,46 +58,70 @@ class Loss(ABC):
 
 
 class Stagewise:
-    """`rows` have `n_classes=0`. They hold labels, or else targets in the note "y"."""
+    """`rows` have `n_classes=0`, whatever their `y` is: the learner is a regressor."""
 
-    def __init__(self, rows: Rows, learner: Learner, loss: Loss, rate: float) -> None:
+    def __init__(self, rows: Rows, learner: Any, loss: Loss, rate: float) -> None:
         self._rows, self._learner, self.loss, self._rate = rows, learner, loss, rate
         self._weight = rows.total(MemoryRows.user_weight)
         self.baseline = loss.baseline(rows)
-        rows.each(_start, self.baseline)
-        rows.each(_measure, loss)
-        self._first_loss = self._last_loss = rows.total(_total_loss) / self._weight
+        rows.each(MemoryRows.start_scores, self.baseline)
+        self._measure()
+        self._first_loss = self._last_loss = rows.total(total_loss) / self._weight
 
     def step(self, seed: int) -> Round:
-        rows, members = self._rows, []
-        if (loss := self.loss.for_round(rows)) is not self.loss:
-            self.loss = loss
-            rows.each(_measure, loss)
+        """A round's error is the mean loss after it."""
+        before, members = self._last_loss, []
+        self._open_round()
         for output in range(len(self.baseline)):
-            rows.each(_aim, output, loss.weighs_rows)
-            tree, sums, _ = self._learner.fit((seed + output * _OUTPUT_SEEDS) % 2**63)
-            steps = self._rate * loss.steps(rows, output, sums)
-            rows.each(add_steps, output, steps)
-            members.append(VotingTree(tree, np.full(len(steps), output, np.int32), steps[:, None], sums))
-        rows.each(_finish_round, loss)
-        before, after = self._last_loss, rows.total(_total_loss) / self._weight
-        self._last_loss, log_z = after, math.log(after + _TINY) - math.log(before + _TINY)
-        reason = None if after <= _RUNAWAY * self._first_loss else DIVERGED
-        return Round(members, self._rate, after, log_z, reason)
+            self._rows.each(_aim, output, self.loss.weighs_rows)
+            members.append(self._fit_member(output, (seed + output * _OUTPUT_SEEDS) % 2**63))
+        reason = self._close_round()
+        log_z = math.log(self._last_loss + _TINY) - math.log(before + _TINY)
+        return Round(members, self._rate, self._last_loss, log_z, reason)
+
+    def replay(self, finished: Round) -> str | None:
+        self._measure()  # the scores may have been started afresh
+        self._open_round()
+        for output, member in enumerate(finished.members):
+            self._rows.each(add_steps, output, revisit(self._rows, member)[1][:, 0])
+        return self._close_round()
+
+    def _fit_member(self, output: int, seed: int) -> Any:
+        tree, sums, _ = self._learner.fit(seed)
+        steps = self._rate * self.loss.steps(self._rows, output, sums)
+        self._rows.each(add_steps, output, steps)
+        return VotingTree(tree, np.full(len(steps), output, np.int32), steps[:, None], sums)
+
+    def _open_round(self) -> None:
+        if (loss := self.loss.for_round(self._rows)) is not self.loss:
+            self.loss = loss
+            self._measure()
+
+    def _close_round(self) -> str | None:
+        self._measure()
+        self._rows.each(_note_wrong)
+        self._last_loss = self._rows.total(total_loss) / self._weight
+        if not math.isfinite(self._last_loss):
+            raise ValueError("The predictions overflow. Lower learning_rate, or scale the target down.")
+        return DIVERGED if self._last_loss > _RUNAWAY * self._first_loss else None
+
+    def _measure(self) -> None:
+        self._rows.each(measure, self.loss)
 
 
 def slopes_of(rows: MemoryRows) -> Slopes:
     return rows.notes["slopes"]
 
 
-def _start(rows: MemoryRows, baseline: np.ndarray) -> None:
-    rows.start_scores(baseline)
-    rows.notes["slopes"] = Slopes.empty(rows.n_rows, len(baseline))
+def measure(rows: MemoryRows, loss: Loss) -> None:
+    """Bring the rows' losses and slopes up to date with their scores."""
+    if "slopes" not in rows.notes:
+        rows.notes["slopes"] = Slopes.empty(*rows.scores.shape)
+    loss.fill(rows.team.seat(1.2 * rows.scores.size), rows, slopes_of(rows))
 
 
-def _measure(rows: MemoryRows, loss: Loss) -> None:
-    seat, y = rows.team.seat(1.2 * rows.scores.size), rows.notes.get("y", rows.sample.labels)
-    loss.fill(seat, rows.scores, y, rows.sample.cover, slopes_of(rows))
+def total_loss(rows: MemoryRows) -> float:
+    return float(slopes_of(rows).sums[0].sum())
 
 
 def _aim(rows: MemoryRows, output: int, weighs_rows: bool) -> None:
@@ -102,10 +131,5 @@ def _aim(rows: MemoryRows, output: int, weighs_rows: bool) -> None:
     rows.refresh()
 
 
-def _finish_round(rows: MemoryRows, loss: Loss) -> None:
-    _measure(rows, loss)
+def _note_wrong(rows: MemoryRows) -> None:
     rows.wrong.append(float(slopes_of(rows).sums[1].sum()))
-
-
-def _total_loss(rows: MemoryRows) -> float:
-    return float(slopes_of(rows).sums[0].sum())

@@ -163,8 +163,8 @@ def residual_slopes(
         for i in range(losses.size):
             residuals[i] = r = targets[i] * shrink - scores[i] * shrink
             if under:
-                descent[i] = slope = under if r >= 0 else -over
-                losses[i] = slope * r
+                descent[i] = 1.0 if r >= 0 else -1.0  # it splits as the slopes do, and its sums are exact
+                losses[i] = r * (under if r >= 0 else -over)
             else:
                 descent[i] = slope = clip(r, delta)
                 losses[i] = slope * (r - slope / 2)
