@@ -57,3 +57,8 @@ def bag(
             if advance:
                 advance(numbers.start + len(members))
     return members
+
+
+def on_share_grid(shares: np.ndarray) -> np.ndarray:
+    """Rounded outwards to where they add exactly: a tied vote is a tie, and a unanimous one reaches 1."""
+    return np.copysign(np.ceil(np.abs(shares) * 2.0**52) / 2.0**52, shares)

@@ -4,21 +4,22 @@ import threading
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from upweight.averaging.bagging import on_share_grid
 from upweight.averaging.sampling import Draw, Sampler, with_columns
 from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.learners.tree import TreeLearner
-from upweight.model.forest import LEAF, Forest, VotingTree
+from upweight.model.forest import LEAF, Forest, Tree, VotingTree
 from upweight.model.walk import find_nodes
 from upweight.rows.memory import MemoryRows
 from upweight.trees.workspace import TreeLimits
 
 _WORTH_THREADS = 5_000  # cells searched in a level; below it, threads only queue for the GIL
-_SHARE_GRID = 2.0**52
 
 
 class _StoppableRows(MemoryRows):
@@ -82,11 +83,8 @@ class TreeMembers:
         if len({member.values.shape[1] for member in members}) > 1:
             members = [_widened(member, self._data.n_classes) for member in members]
         forest = Forest.of(members)
-        values = np.divide(forest.values, n_averaged, out=forest.values)
-        if self._data.n_classes:
-            # On this grid shares add without rounding: a tied vote is a tie, and a unanimous one reaches 1.
-            np.copysign(np.ceil(np.abs(values) * _SHARE_GRID) / _SHARE_GRID, values, out=values)
-        return forest
+        values = forest.values / n_averaged
+        return replace(forest, values=on_share_grid(values) if self._data.n_classes else values)
 
     def _table(self, data: Training, team: Team) -> Any:
         return data.binned(self._max_bins, team, for_stumps=self._limits.max_depth == 1)
@@ -111,6 +109,7 @@ class TreeMembers:
             rows.sample.targets[:] = standard
         rows.choose_bag(bag)
         (tree, sums, *_), leaf_of_node = learner.grow(draw.seed)
+        assert isinstance(tree, Tree)
         if rows.n_classes:
             return VotingTree(tree, *class_shares(sums), sums)
         leaves = leaf_of_node[rows.sample.node_of[bag]]

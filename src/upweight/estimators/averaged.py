@@ -1,6 +1,7 @@
 """The fit of bagging and of forests: one average of members, with out-of-bag scores."""
 
 import warnings
+import zlib
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
@@ -21,6 +22,7 @@ from upweight.estimators.base import EnsembleClassifier
 from upweight.estimators.parameters import FLAG, NONE, Allowed, integer, number
 from upweight.io.ensemble_codec import checked_array, require
 from upweight.model.ensemble import IDENTITY, SHARES, Ensemble, count_outputs
+from upweight.model.foreign import ForeignMembers
 
 _SAVED_DRAWS = ("method", "seed", "n_rows", "n_draws", "weights", "n_columns", "replace_columns")
 
@@ -37,10 +39,11 @@ class Averaged(Bagged):
     warm_start: bool
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        data = self._read_training(X, y, sample_weight)
+        data = self._weighed(self._read_training(X, y, sample_weight))
         earlier = self._earlier_members(data)
         sampler = self._sampler(data, self._facts["draws"]["seed"] if earlier else self._draw_seed())
-        draws: dict[str, Any] = {name: getattr(sampler, name) for name in _SAVED_DRAWS} | {"kept": data.kept}
+        draws: dict[str, Any] = {name: getattr(sampler, name) for name in _SAVED_DRAWS}
+        draws |= {"kept": data.kept, "checksum": zlib.crc32(np.ascontiguousarray(data.y))}
         same_draws = not earlier or all(
             np.array_equal(draws[name], self._facts["draws"][name]) for name in draws
         )
@@ -66,6 +69,9 @@ class Averaged(Bagged):
             facts |= self._judge(ensemble, out_of_bag.scores(), data, len(np.asarray(y)))
         self._fitted, self._facts = ensemble, facts
         return self
+
+    def _weighed(self, data: Training) -> Training:
+        return data
 
     def _sampler(self, data: Training, seed: int) -> Sampler:
         raise NotImplementedError
@@ -101,6 +107,10 @@ class Averaged(Bagged):
         )
         if not (alike and np.array_equal(np.asarray(old.classes), np.asarray(data.classes))):
             raise ValueError("warm_start needs the columns, categories and classes of the earlier fit")
+        if data.as_given != isinstance(old.members, ForeignMembers):
+            raise ValueError("warm_start cannot mix built-in trees with another library's learners")
+        if isinstance(old.members, ForeignMembers):
+            return [voter._replace(weight=1.0) for voter in old.members]
         return [undivided(old.members[k], n_members, classify=bool(data.n_classes)) for k in range(n_members)]
 
     def _judge(self, ensemble: Ensemble, scores: np.ndarray, data: Training, n_given: int) -> dict[str, Any]:
@@ -122,7 +132,8 @@ class Averaged(Bagged):
             "it is no average",
         )
         require(
-            set(draws) == {*_SAVED_DRAWS, "kept"} and draws["method"] in (BOOTSTRAP, PASTING, WAGGING),
+            set(draws) == {*_SAVED_DRAWS, "kept", "checksum"}
+            and draws["method"] in (BOOTSTRAP, PASTING, WAGGING),
             "bad draws",
         )
         most = {"seed": 2**32, "n_rows": limits.MOST_ROWS, "n_draws": 2**53, "n_columns": self.n_features_in_}

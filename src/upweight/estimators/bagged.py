@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from upweight.averaging.bagging import MemberFitter
+from upweight.averaging.foreign import ForeignFitter
 from upweight.averaging.sampling import Sampler, narrowed
 from upweight.averaging.trees import TreeMembers, renumbered, undivided
 from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.estimators.base import EnsembleEstimator
 from upweight.estimators.members import Members
-from upweight.estimators.tree_parameters import runs_on_engine, tree_limits
+from upweight.estimators.tree_parameters import refuse_tree_parameters, tree_limits
 from upweight.model.ensemble import Ensemble
+from upweight.model.foreign import ForeignMembers
 from upweight.model.forest import Forest
 
 
@@ -29,6 +32,8 @@ class BaggedMembers(Members):
 
     def _build(self, index: int) -> Any:
         ensemble, schema = self._ensemble, self._ensemble.schema
+        if isinstance(ensemble.members, ForeignMembers):
+            return super()._build(index)
         member = undivided(ensemble.members[index], self._n_averaged, classify=ensemble.classes is not None)
         columns = None if self._sampler is None else self._sampler.columns(index)
         if columns is not None:
@@ -42,6 +47,7 @@ class Bagged(EnsembleEstimator):
 
     n_estimators: int
     max_bins: int | None
+    categorical_features: Any
     n_jobs: int | None
     verbose: int
 
@@ -81,8 +87,11 @@ class Bagged(EnsembleEstimator):
 
     def _fitter(self, data: Training, n_columns: int, team: Team) -> MemberFitter:
         learner = self._learner()
-        if runs_on_engine(learner, classify=is_classifier(self)):
+        if not data.as_given:
             return TreeMembers(
                 data, tree_limits(learner, (len(data.y), n_columns), None), self.max_bins, team
             )
-        raise ValueError(f"estimator={learner!r} is not a tree that the engine covers")
+        # Bagging's own max_features applies to any learner.
+        own = SimpleNamespace(max_bins=self.max_bins, categorical_features=self.categorical_features)
+        refuse_tree_parameters(own, on_engine=False)
+        return ForeignFitter(data, learner, self.n_jobs)

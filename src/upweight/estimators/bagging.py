@@ -63,7 +63,7 @@ class _Bagging(Averaged):
                 "Wagging gives every member every row, so max_samples and bootstrap cannot be set"
             )
         method = self.sampling if self.bootstrap else PASTING
-        (n_rows, n_features), asked = data.X.shape, self.max_features
+        n_rows, n_features, asked = len(data.y), len(data.schema.kinds), self.max_features
         n_columns = int(asked) if is_position(asked) else max(1, int(asked * n_features))
         if n_columns > n_features:
             raise ValueError(f"max_features={asked} is more than the {n_features} feature(s) of X")

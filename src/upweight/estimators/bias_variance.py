@@ -3,12 +3,14 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.utils import _safe_indexing, check_random_state, indexable  # documented, despite the underscore
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import check_random_state
 
+from upweight.averaging.foreign import seeded
 from upweight.boosting.watchers import progress_bar
 from upweight.data.columns import is_position
 from upweight.data.targets import number_classes, read_labels, read_targets
+from upweight.data.user_table import open_user_table, take_rows
 from upweight.estimators.arguments import check_arguments
 from upweight.estimators.parameters import integer, number
 
@@ -42,14 +44,15 @@ def bias_variance(
 
     Each resample fits a clone to `train_size` rows (a share or a number), and predicts all the others. A
     row's typical prediction is the mean, or the commonest, of those that it got. Rows are drawn without
-    replacement, since copies of a row would mislead learners that use out-of-bag estimates.
+    replacement, since copies of a row would mislead learners that use out-of-bag estimates. Each clone gets
+    a fresh seed, since a learner's own randomness is part of its variance.
     """
     check_arguments("bias_variance", _RULES, n_resamples=n_resamples, train_size=train_size)
     classify = hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)
     if not (classify or (hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator))):
         raise TypeError(f"bias_variance needs a scikit-learn classifier or regressor, not {estimator!r}")
-    (X,) = indexable(X)
-    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    X = open_user_table(X)[1]
+    n_rows = X.shape[0]
     y = (read_labels if classify else read_targets)(y, n_rows)
     n_train = int(train_size if is_position(train_size) else train_size * n_rows)
     if not 0 < n_train < n_rows:
@@ -59,17 +62,11 @@ def bias_variance(
     with progress_bar("Resampling", n_resamples, bool(verbose)) as advance:
         for done in range(1, n_resamples + 1):
             train, test = map(np.sort, np.split(random.permutation(n_rows), [n_train]))
-            model = _seeded(estimator, random.randint(2**31 - 1)).fit(_safe_indexing(X, train), y[train])
-            tally.add(test, np.asarray(model.predict(_safe_indexing(X, test))).reshape(len(test)))
+            model = seeded(estimator, random.randint(2**31 - 1)).fit(take_rows(X, train), y[train])
+            tally.add(test, np.asarray(model.predict(take_rows(X, test))).reshape(len(test)))
             if advance:
                 advance(done)
     return tally.decompose()
-
-
-def _seeded(estimator: Any, seed: int) -> Any:
-    """A learner's own randomness is part of its variance, so each clone gets a seed of its own."""
-    names = [name for name in estimator.get_params() if name.rpartition("__")[2] == "random_state"]
-    return clone(estimator).set_params(**dict.fromkeys(names, seed))
 
 
 def _tested_twice(counts: np.ndarray) -> np.ndarray:

@@ -66,7 +66,7 @@ class IteratedBaggingRegressor(RegressorMixin, Bagged):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         data, size = self._read_training(X, y, sample_weight), self.n_estimators
-        n_rows, n_features = data.X.shape
+        n_rows, n_features = len(data.y), len(data.schema.kinds)
         sampler = Sampler(BOOTSTRAP, self._draw_seed(), n_rows, n_rows, data.weights, n_features, n_features)
         bar = progress_bar("Bagging", size * self.max_stages, bool(self.verbose))
         with Team(self.n_jobs) as team, bar as advance:

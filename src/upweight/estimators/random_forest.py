@@ -3,12 +3,16 @@
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from upweight.averaging.sampling import BOOTSTRAP, PASTING, Sampler
+from upweight.boosting.class_weights import class_factors, weigh_classes
+from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.estimators.averaged import Averaged, AveragedClassifier, AveragedRegressor
 from upweight.estimators.parameters import NONE, Allowed, integer, one_of
+from upweight.rows.memory import MemoryRows
 
 _TREE_PARAMETERS = ("max_depth", "min_samples_split", "min_samples_leaf", "max_features", "max_leaf_nodes")
 _RULES = Averaged._own_rules | {"max_depth": NONE | integer(1)}
@@ -102,6 +106,13 @@ class RandomForestClassifier(_Forest, AveragedClassifier):
         self.max_samples = max_samples
         self.max_bins = max_bins
         self.categorical_features = categorical_features
+
+    def _weighed(self, data: Training) -> Training:
+        if self.class_weight in (None, "balanced_subsample"):
+            return data
+        rows = MemoryRows.unbinned(data.X, data.y, 0, data.weights, Team())
+        weigh_classes(rows, class_factors(rows, self.class_weight, np.asarray(data.classes)))
+        return replace(data, weights=rows.sample.cover)
 
     def _sampler(self, data: Training, seed: int) -> Sampler:
         sampler = super()._sampler(data, seed)
