@@ -43,7 +43,7 @@ class Averaged(Bagged):
         earlier = self._earlier_members(data)
         sampler = self._sampler(data, self._facts["draws"]["seed"] if earlier else self._draw_seed())
         draws: dict[str, Any] = {name: getattr(sampler, name) for name in _SAVED_DRAWS}
-        draws |= {"kept": data.kept, "checksum": zlib.crc32(np.ascontiguousarray(data.y))}
+        draws |= {"kept": data.kept, "checksum": zlib.crc32(data.y.tobytes())}
         same_draws = not earlier or all(
             np.array_equal(draws[name], self._facts["draws"][name]) for name in draws
         )

@@ -21,7 +21,7 @@ class MultiBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimat
     `n_estimators` counts all the members, which form floor(sqrt(n_estimators)) runs. Runs so short need a
     stronger learner than a stump, so `max_depth="auto"` is 6 unless `max_leaf_nodes` is set.
 
-    The other parameters and the attributes are those of AdaBoostClassifier; `history_` has no `train_loss`.
+    Its other parameters and its attributes are as in AdaBoostClassifier; `history_` has no `train_loss`.
     """
 
     _auto_depth: ClassVar[int] = 6
@@ -39,7 +39,6 @@ class MultiBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimat
         max_features: float | str | None = None,
         max_bins: int | None = None,
         categorical_features: Any = "from_dtype",
-        class_weight: Any = None,
         calibration: str | int | None = "auto",
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -54,7 +53,6 @@ class MultiBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimat
         self.max_features = max_features
         self.max_bins = max_bins
         self.categorical_features = categorical_features
-        self.class_weight = class_weight
         self.calibration = calibration
         self.n_jobs = n_jobs
         self.verbose = verbose
