@@ -79,8 +79,8 @@ class Discrete:
             error = weighted_error(masses, verdicts, False)
         if error >= 1 - 1 / n_classes - _ROUNDING:
             return Round((), 0.0, error, 0.0, NO_BETTER_THAN_CHANCE)
-        if error == 0:  # its vote is infinite in theory; this much outvotes all others
-            alpha = 1 + self._votes_cast
+        if error == 0:
+            alpha = self._flawless_vote()
         else:
             alpha = self._rate * (math.log((1 - error) / error) + math.log(n_classes - 1))
         votes, log_z = self._update(verdicts, masses, error, alpha)
@@ -101,6 +101,10 @@ class Discrete:
         error = weighted_error(masses, verdicts, False)
         self._update(verdicts, masses, error, finished.weight)
         return None if error else PERFECT_FIT
+
+    def _flawless_vote(self) -> float:
+        """It is infinite in theory; this much outvotes all others."""
+        return 1 + self._votes_cast
 
     def _update(
         self, verdicts: np.ndarray, masses: np.ndarray, error: float, alpha: float

@@ -9,6 +9,15 @@ from upweight.rows.protocol import Rows
 _MOST_DRAWS = 10
 
 
+def bag_shares(rows: Rows, subsample: float | str, n_classes: int) -> np.ndarray:
+    """The one share of the rows that a bag takes; or, for "balanced", the share of each class."""
+    if not isinstance(subsample, str):
+        return np.array([subsample], float)
+    counts = rows.total(_class_counts, n_classes)
+    rarest = counts[counts > 0].min()
+    return rarest / np.maximum(counts, rarest)
+
+
 class Sampling:
     """Chooses a bag before each round. A dropped round is drawn again, and at last tried on all rows.
 
@@ -17,11 +26,7 @@ class Sampling:
 
     def __init__(self, booster: Booster, rows: Rows, subsample: float | str, n_classes: int) -> None:
         self._booster, self._rows, self.baseline = booster, rows, booster.baseline
-        if isinstance(subsample, str):
-            counts = rows.total(_class_counts, n_classes)
-            self._shares = counts[counts > 0].min() / np.maximum(counts, 1)
-        else:
-            self._shares = np.array([subsample], float)
+        self._shares = bag_shares(rows, subsample, n_classes)
 
     def step(self, seed: int) -> Round:
         for attempt in range(_MOST_DRAWS + 1):

@@ -87,11 +87,11 @@ def squared_error(rows: MemoryRows) -> float:
 
 
 def add_to_median(rows: MemoryRows, member: Any, weight: float) -> None:
-    from upweight.model.median import RunningMedian
+    from upweight.model.median import RunningMedian, predictions_of
 
     if "median" not in rows.notes:
-        rows.notes["median"] = RunningMedian(rows.X)
-    rows.scores = rows.notes["median"].add(member, weight)
+        rows.notes["median"] = RunningMedian(rows.n_rows)
+    rows.scores = rows.notes["median"].add(predictions_of(member, rows.X), weight)
 
 
 def _note_best(rows: MemoryRows) -> None:

@@ -2,15 +2,25 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
+from sklearn.base import is_regressor
+from sklearn.utils import Tags
+
 from upweight.boosting.discrete import Discrete
 from upweight.boosting.loop import Booster
+from upweight.boosting.sampling import bag_shares
+from upweight.data.targets import is_label_table
 from upweight.data.training import Training
 from upweight.estimators.base import StagedClassifier
 from upweight.estimators.boosted import AdaBoostAttributes
 from upweight.estimators.boosting_base import BoostingEstimator
 from upweight.estimators.parameters import SHARE, Allowed, one_of
-from upweight.model.ensemble import VOTES
+from upweight.estimators.stump import DecisionStump
+from upweight.estimators.tree_parameters import runs_on_engine
+from upweight.model.ensemble import LOG_ODDS, MULTILABEL, VOTES
 from upweight.rows.protocol import Rows
+
+_ALIASES = {"SAMME": "discrete", "SAMME.R": "real"}
 
 
 class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator):
@@ -19,25 +29,37 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator
     Parameters
     ----------
     estimator : estimator or None
-        The base learner. None is the built-in tree.
+        The base learner. None is the built-in tree. Another library's learner gets X as it was given.
     n_estimators : int
         The most rounds to fit.
     learning_rate : float
         Each round's vote is multiplied by this.
     random_state : int, RandomState or None
         Settles ties between features, and any sampling.
-    algorithm : "discrete"
-        Also called "SAMME".
+    algorithm : "discrete", "real", "gentle" or "logit"
+        "SAMME" and "SAMME.R" name the first two. "gentle" also takes a y with a 0/1 column for each label.
     max_depth, max_leaf_nodes, min_samples_leaf, max_features
         The built-in tree, as in scikit-learn's. `max_depth="auto"` is 1 unless `max_leaf_nodes` is set.
     max_bins : int or None
         None finds exact splits. An integer splits between that many quantile bins.
     categorical_features : "from_dtype", None, or a list of names, positions or flags
         "from_dtype" takes text and category columns.
-    calibration : "auto" or None
-        "auto" fits the temperature of `predict_proba`. None gives scikit-learn's values.
+    class_weight : dict, "balanced" or None
+        Multiplies the starting weights, and those of the validation rows.
+    subsample : float or "balanced"
+        The share of the rows that each learner sees. "balanced" draws as many of each class (RUSBoost).
+    calibration : "auto", int or None
+        "auto" fits the temperature of `predict_proba` on validation rows, or else on the training rows. An
+        integer cross-fits it on that many folds. None gives scikit-learn's values.
+    early_stopping : bool
+        Keep the round that is best on `X_val`, or else on a held-out `validation_fraction` of the rows, and
+        stop after `n_iter_no_change` rounds without a better one.
+    scoring : "loss", or a scorer or its name
+        What early stopping follows. "loss" is the log loss at the best temperature.
     target_error : float or None
         Stop once the training error is at most this.
+    warm_start : bool
+        `fit` adds rounds to the fitted model, up to `n_estimators`.
     n_jobs : int or None
         Threads. None uses every core that the process may use. The model does not depend on it.
     verbose : int
@@ -51,12 +73,13 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator
         Why there are no more.
     history_ : dict of arrays
         For each round: the learner's `error` and `weight`, and the ensemble's `train_error` and `train_loss`.
+        With validation rows, also `val_error`, `val_loss` and `val_score`.
 
     The other attributes are scikit-learn's.
     """
 
     _own_rules: ClassVar[dict[str, Allowed]] = {
-        "algorithm": one_of("discrete", "SAMME"),
+        "algorithm": one_of("discrete", "real", "gentle", "logit", *_ALIASES),
         "subsample": SHARE | one_of("balanced"),
     }
 
@@ -109,8 +132,73 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = self._rule() == "gentle"
+        return tags
+
+    def _rule(self) -> str:
+        return _ALIASES.get(str(self.algorithm), str(self.algorithm))
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, *, multilabel: bool = False) -> Training:
+        if self._rule() != "gentle" and is_label_table(y):
+            raise ValueError("y should be a 1d array; a column for each label needs algorithm='gentle'")
+        data = super()._read_training(X, y, sample_weight, multilabel=True)
+        if data.y.ndim == 2 and (self.class_weight is not None or self.subsample == "balanced"):
+            raise ValueError("class_weight and subsample='balanced' need one class a row, not several labels")
+        self._check_learner(data)
+        return data
+
+    def _has_foreign_learner(self) -> bool:
+        fits_numbers = self._rule() in ("gentle", "logit")
+        return super()._has_foreign_learner() and not (
+            fits_numbers and runs_on_engine(self.estimator, classify=False)
+        )
+
+    def _check_learner(self, data: Training) -> None:
+        estimator, rule = self.estimator, self._rule()
+        if not (data.as_given or (rule == "logit" and isinstance(estimator, DecisionStump))):
+            return
+        regresses = hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
+        rates = hasattr(estimator, "predict_proba")
+        suits, wanted = {
+            "discrete": (not regresses, "a classifier"),
+            "real": (rates, "a classifier with predict_proba"),
+            "gentle": (regresses or rates, "a regressor, or a classifier with predict_proba"),
+            "logit": (regresses, "a regressor"),
+        }[rule]
+        if not suits:
+            raise ValueError(
+                f"algorithm={self.algorithm!r} needs {wanted} as estimator=, not {type(estimator).__name__}"
+            )
+
     def _booster(self, rows: Rows, learner: Any, data: Training, seed: int) -> Booster:
-        return Discrete(rows, learner, max(2, data.n_classes), float(self.learning_rate), self.subsample != 1)
+        # The other rules are imported when they are used, to keep the default quick to start.
+        rule, subsampled = self._rule(), self.subsample != 1
+        common = rows, learner, max(2, data.n_classes), float(self.learning_rate)
+        if rule == "real":
+            from upweight.boosting.real import Real
+
+            return Real(*common, bag_shares(rows, self.subsample, data.n_classes) if subsampled else None)
+        if rule == "gentle":
+            from upweight.boosting.gentle import Gentle, GentleAgainstRest
+
+            return (GentleAgainstRest if data.y.ndim == 2 or data.n_classes > 2 else Gentle)(
+                *common, subsampled
+            )
+        if rule == "logit":
+            from upweight.boosting.logit import Logit
+
+            return Logit(*common)
+        return Discrete(*common, subsampled)
 
     def _link(self, data: Training) -> str:
-        return VOTES
+        return VOTES if self._rule() == "discrete" else MULTILABEL if data.y.ndim == 2 else LOG_ODDS
+
+    def _tree_classes(self, data: Training) -> int:
+        return {"logit": 0, "gentle": 2}.get(self._rule(), max(2, data.n_classes))
+
+    def _member_classes(self) -> np.ndarray | None:
+        if self._facts.get("rule") == "logit":
+            return None
+        return np.arange(2) if self._ensemble.members_a_round > 1 else self.classes_

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
 from upweight.boosting import loop, watchers
@@ -201,7 +202,8 @@ class BoostingEstimator(BoostedEstimator):
         return TreeLearner(rows, self._limits(data))
 
     def _has_foreign_learner(self) -> bool:
-        return not isinstance(self._option("estimator"), DecisionStump) and super()._has_foreign_learner()
+        is_stump = is_classifier(self) and isinstance(self._option("estimator"), DecisionStump)
+        return not is_stump and super()._has_foreign_learner()
 
     def _is_warm(self) -> bool:
         return bool(self._option("warm_start")) and self.__sklearn_is_fitted__()

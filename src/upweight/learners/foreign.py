@@ -67,5 +67,6 @@ class ForeignLearner:
         """Fit a regressor to a resample that the caller drew, with a seed for each of `seed_names`."""
         fresh = clone(self.estimator)
         fresh.set_params(**dict(zip(seed_names(fresh), seeds, strict=False)))
+        drawn = drawn.astype(np.intp)
         fresh.fit(take_rows(self._rows.X, drawn), self._rows.y[drawn])
         return ForeignVoter(fresh, VALUE, None)

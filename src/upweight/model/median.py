@@ -112,21 +112,20 @@ class RunningMedian:
     just half of the weight, with the median on top; the upper one holds the rest, negated.
     """
 
-    def __init__(self, X: Matrix, capacity: int = 16) -> None:
-        n_rows = X.shape[0]
-        self._X, self._weights, self._count = X, np.empty(capacity), 0
+    def __init__(self, n_rows: int, capacity: int = 64) -> None:
+        self._weights, self._count = np.empty(capacity), 0
         self._heaps = np.empty((n_rows, capacity), _ENTRY)
         self._n_lower, self._lower_weight = np.zeros(n_rows, np.int64), np.zeros(n_rows)
         self._medians = np.empty(n_rows)
 
-    def add(self, member: VotingTree | ForeignVoter, weight: float) -> np.ndarray:
-        """The medians with this member, as a column that the next call overwrites."""
+    def add(self, said: np.ndarray, weight: float) -> np.ndarray:
+        """The medians with one more member's predictions, as a column that the next call overwrites."""
         if self._count == len(self._weights):  # a copy on each side keeps both heaps at their ends
             self._heaps = np.tile(self._heaps.view(np.uint8), 2).view(_ENTRY)
             self._weights = np.tile(self._weights, 2)
         self._weights[self._count] = weight
         self._count += 1
-        said, weights = np.ascontiguousarray(predictions_of(member, self._X)), self._weights[: self._count]
+        said, weights = np.ascontiguousarray(said), self._weights[: self._count]
         _insert(said, weights, self._heaps, self._n_lower, self._lower_weight, self._medians)
         return self._medians[:, None]
 

@@ -316,6 +316,10 @@ class MemoryRows:
             n_leaves, self.n_classes
         )
 
+    def by_leaf(self, values: np.ndarray) -> np.ndarray:
+        """For each row, its leaf's value."""
+        return values.take(self.leaf_of_node, mode="clip").take(self.sample.node_of, mode="clip")
+
     def leaves(self) -> np.ndarray:
         """Each row's leaf."""
         return self.leaf_of_node[self.sample.node_of]
