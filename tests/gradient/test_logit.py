@@ -58,6 +58,7 @@ def test_pure_leaves_and_thousands_of_rounds_stay_finite(data):
     assert np.isfinite(model.decision_function(data[0])).all()
     assert np.isfinite(list(model.history_.values())).all()
     assert model.score(*data) == 1
+    assert model.history_["train_loss"][-1] < 1e-12  # no hard row was given up
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -15,12 +15,11 @@ def by_leaf(leaves, value_of):
 
 
 def logitboost(leaves_of, y, n_classes, n_rounds, weights, rate=1.0):
-    """Algorithms 3 and 6. Returns the probabilities."""
+    """Algorithms 3 and 6, with w raised where |z| would pass 4. Returns the probabilities."""
 
     def fit(t, k, truth, p):
-        with np.errstate(divide="ignore"):
-            z = np.clip(np.where(truth, 1 / p, -1 / (1 - p)), -4, 4)
-        w = weights * np.maximum(p * (1 - p), 2 * np.finfo(float).eps)
+        w = np.maximum(p * (1 - p), np.abs(truth - p) / 4).clip(min=2 * np.finfo(float).eps)
+        z, w = (truth - p) / w, weights * w
         return by_leaf(leaves_of(t, k, z, w), lambda rows: np.average(z[rows], weights=w[rows]))
 
     if n_classes == 2:

@@ -1,12 +1,15 @@
 """LogitBoost (Friedman, Hastie and Tibshirani 2000, algorithms 3 and 6): Newton's method on the log loss.
 
     p = softmax(F), and y* = 1 for the row's own class, else 0
-    w = p(1 - p), and z = (y* - p) / w; as the paper advises, w ≥ 2ε and |z| ≤ 4
+    w = p(1 - p), and z = (y* - p) / w
     f = the weighted least-squares fit to z, for each class
     F += rate · (K - 1)/K · f
 
 Two classes have one score, the log-odds, which gets rate · f: twice the paper's F, and the same model.
 The paper also subtracts the classes' mean f, which changes no probability.
+
+It advises w ≥ 2ε and |z| ≤ 4. Both are met by raising w, so that w · z stays the gradient. Clipping z alone
+would leave the rows that are most wrong with no weight, and their loss would grow without end.
 """
 
 from dataclasses import dataclass

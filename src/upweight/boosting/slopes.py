@@ -97,12 +97,12 @@ def _multinomial(scores: np.ndarray, labels: np.ndarray, cover: np.ndarray, slop
 
 @inner
 def _working_response(descent: np.ndarray, curvature: np.ndarray, cover: np.ndarray) -> None:
-    """Turn the slopes into LogitBoost's z = (y* - p) / (p(1 - p)) and w = p(1 - p), within its limits."""
+    """Turn the slopes into LogitBoost's w = p(1 - p), raised to its limits, and z = (y* - p) / w."""
     for i in range(descent.size):
-        p_of_truth = 1 - abs(descent[i])
-        size = 1 / p_of_truth if p_of_truth > 1 / LARGEST_RESPONSE else LARGEST_RESPONSE
-        descent[i] = -size if descent[i] < 0 else size
-        curvature[i] = curvature[i] if curvature[i] > LIGHTEST else LIGHTEST
+        least = abs(descent[i]) * (1 / LARGEST_RESPONSE)
+        least = least if least > LIGHTEST else LIGHTEST
+        curvature[i] = weight = curvature[i] if curvature[i] > least else least
+        descent[i] /= weight
     for i in range(descent.size if cover.size else 0):
         curvature[i] *= cover[i]
 
