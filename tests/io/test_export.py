@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
+from sklearn.naive_bayes import GaussianNB
 
 import upweight as uw
 from tests.io.runtimes import assert_same, compiled, gcc, own_results, run_c, run_onnx
@@ -116,6 +117,47 @@ def test_fitted_adaboost(run, n_classes, calibration):
     assert_same(run(model, X), own_results(model, X))
 
 
+@both
+@pytest.mark.parametrize("values", [np.arange(12), [-3, 0.0, 0.5, 0.25, 90210, 1e20], [False, True]])
+def test_numeric_categories_stand_for_themselves(run, values):
+    rng = np.random.default_rng(0)
+    picks = rng.integers(len(values), size=200)
+    table = pd.DataFrame({"blank": np.nan, "kind": np.array(values)[picks], "noise": rng.random(200)})
+    model = uw.AdaBoostClassifier(categorical_features=[0, 1], max_depth=2, random_state=0)
+    model.fit(table, picks % 2 ^ (rng.random(200) < 0.1))
+    assert_same(run(model, table), own_results(model, table))
+
+
+def test_text_that_only_looks_like_a_number_gets_codes_by_position():
+    model = uw.AdaBoostClassifier().fit(np.array([["01"], ["1"], ["7"]]), [0, 1, 1])
+    metadata = {entry.key: json.loads(entry.value) for entry in uw.to_onnx(model).metadata_props}
+    assert metadata["categories"] == {"x0": {"01": 0, "1": 1, "7": 2}}
+
+
+@both
+@pytest.mark.parametrize(
+    ("name", "n_classes"),
+    [
+        ("RandomForestClassifier", 2),
+        ("RandomForestClassifier", 4),
+        ("RandomForestRegressor", 50),
+        ("IteratedBaggingRegressor", 50),
+    ],
+)
+def test_the_other_ensembles(run, name, n_classes):
+    model = getattr(uw, name)(n_estimators=10, categorical_features=[2, 5], random_state=0)
+    model.fit(*awkward(0, n_classes=n_classes))
+    X, _ = awkward(1)
+    assert_same(run(model, X), own_results(model, X))
+
+
+@pytest.mark.parametrize("export", [uw.to_onnx, uw.to_c])
+def test_other_libraries_learners_are_refused(export):
+    model = uw.BaggingClassifier(GaussianNB(), n_estimators=2).fit(*awkward(0, gaps=False))
+    with pytest.raises(ValueError, match="holds other estimators"):
+        export(model)
+
+
 @pytest.mark.parametrize(("link", "n_classes"), [("votes", 2), ("votes", 3), ("median", 0)])
 @pytest.mark.parametrize("n_rows", [0, 1])
 def test_onnx_takes_any_number_of_rows(link, n_classes, n_rows):
@@ -144,7 +186,7 @@ def test_onnx_metadata_is_enough_to_encode_a_table(wordy):
     model, table = wordy
     metadata = {entry.key: json.loads(entry.value) for entry in uw.to_onnx(model).metadata_props}
     assert metadata["feature_names"] == TEXTS and metadata["classes"] == sorted(TEXTS)
-    codes = {name: table[name].map(names.index) for name, names in metadata["categories"].items()}
+    codes = {name: table[name].map(own) for name, own in metadata["categories"].items()}
     assert_same(run_onnx(model, table.assign(**codes)), own_results(model, table))
 
 

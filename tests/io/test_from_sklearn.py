@@ -18,7 +18,7 @@ from upweight.io.sklearn_import import unrounded
 def classifier(n_classes, estimator=None, **settings):
     X, y = awkward(0, n_classes=n_classes, gaps=False)
     model = ensemble.AdaBoostClassifier(estimator, n_estimators=15, random_state=0, **settings)
-    return model.fit(X, np.array(list("abcd"))[y], sample_weight=np.arange(len(y)) % 3)
+    return model.fit(X, np.array(list("abcd"))[y], sample_weight=1 + np.arange(len(y)) % 3)
 
 
 def regressor(estimator=None, **settings):

@@ -9,6 +9,8 @@ import jinja2
 import numpy as np
 
 import upweight
+from upweight.data.schema import Schema
+from upweight.io.category_codes import category_codes
 from upweight.io.flat_trees import FlatTree, flat_trees, joined_children, starts_of
 from upweight.model.ensemble import ensemble_of
 
@@ -45,14 +47,28 @@ def to_c(model: Any, prefix: str = "model") -> str:
         baseline=ensemble.baseline,
         round_weights=ensemble.round_weights,
         feature_names=schema.labels,
-        n_categories=schema.n_categories,
-        categories=[category for j in sorted(schema.categories) for category in schema.categories[j]],
-        first_categories=starts_of(np.maximum(schema.n_categories, 0).tolist()),
-        **_tables(trees),
+        **_category_tables(schema),
+        **_tree_tables(trees),
     )
 
 
-def _tables(trees: list[FlatTree]) -> dict[str, Any]:
+def _category_tables(schema: Schema) -> dict[str, Any]:
+    """Each column's categories by rising code, for a binary search."""
+    entries = [
+        (codes[position], position, schema.categories[j][position])
+        for j, codes in category_codes(schema).items()
+        for position in codes.argsort()
+    ]
+    codes, positions, names = zip(*entries, strict=True) if entries else ((), (), ())
+    return {
+        "first_categories": np.append(0, np.maximum(schema.n_categories, 0).cumsum()),
+        "codes": np.array(codes),
+        "positions": np.array(positions),
+        "categories": names,
+    }
+
+
+def _tree_tables(trees: list[FlatTree]) -> dict[str, Any]:
     splits, width = (
         np.concatenate([tree.splits for tree in trees]),
         max(tree.values.shape[1] for tree in trees),

@@ -17,8 +17,8 @@ class FlatTree(NamedTuple):
     targets: np.ndarray
     values: np.ndarray
 
-    def left_codes(self, split: int, n_categories: int) -> np.ndarray:
-        """The categories that a split sends left."""
+    def left_categories(self, split: int, n_categories: int) -> np.ndarray:
+        """The positions of the categories that a split sends left."""
         own = self.sets[self.splits["set_at"][split] :]
         return np.flatnonzero(np.unpackbits(own, count=n_categories, bitorder="little"))
 

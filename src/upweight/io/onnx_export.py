@@ -8,6 +8,7 @@ import numpy as np
 import upweight
 from upweight.data.schema import Schema
 from upweight.extras import require_extra
+from upweight.io.category_codes import category_codes
 from upweight.io.flat_trees import FlatTree, flat_trees, joined_children
 from upweight.model.ensemble import MEDIAN, MULTILABEL, SHARES, Ensemble, ensemble_of
 
@@ -24,11 +25,16 @@ def to_onnx(model: Any) -> "ModelProto":
 
     The input `X` is a matrix of doubles, with NaN for a missing value. A classifier's outputs are `label`
     and `probabilities`; a regressor's is `prediction`. The metadata holds, as JSON, `feature_names`,
-    `feature_kinds`, `classes`, and `categories`: a list for each such column, in the order of their codes.
+    `feature_kinds`, `classes`, and `categories`: for each such column, the code of each category.
     """
     ensemble = ensemble_of(model)
     trees, schema, graph = flat_trees(ensemble), ensemble.schema, _Graph()
-    X = _blank_unknown_codes(graph, schema) if schema.categories else "X"
+    codes = category_codes(schema)
+    X = (
+        graph.add("Concat", "X", *(_positions(graph, j, own) for j, own in codes.items()), axis=1)
+        if codes
+        else "X"
+    )
     n_targets = len(trees) if ensemble.link == MEDIAN else len(ensemble.baseline)
     sums = graph.add("TreeEnsemble", X, domain=_ML, n_targets=n_targets, **_tree_attributes(trees, schema))
     if ensemble.link == MEDIAN:
@@ -37,7 +43,10 @@ def to_onnx(model: Any) -> "ModelProto":
     metadata: dict[str, Any] = {
         "feature_names": schema.labels,
         "feature_kinds": schema.kinds,
-        "categories": {schema.labels[j]: names for j, names in schema.categories.items()},
+        "categories": {
+            schema.labels[j]: dict(zip(schema.categories[j], own.tolist(), strict=True))
+            for j, own in codes.items()
+        },
     }
     if ensemble.classes is None:
         graph.output("prediction", graph.add("Squeeze", scores, np.array([1])), float)
@@ -107,12 +116,16 @@ class _Graph:
         return name
 
 
-def _blank_unknown_codes(graph: _Graph, schema: Schema) -> str:
-    """A number that is no category's code is missing, as an unseen category is."""
-    counts = schema.n_categories.astype(float)
-    in_range = graph.add("And", graph.add("GreaterOrEqual", "X", 0.0), graph.add("Less", "X", counts))
-    is_code = graph.add("And", in_range, graph.add("Equal", "X", graph.add("Floor", "X")))
-    return graph.add("Where", graph.add("Or", is_code, counts < 0), "X", np.nan)
+def _positions(graph: _Graph, column: int, codes: np.ndarray) -> str:
+    """Each row's place among a column's categories. An unknown code is missing, as an unseen category is."""
+    return graph.add(
+        "LabelEncoder",
+        graph.add("Gather", "X", np.array([column]), axis=1),
+        domain=_ML,
+        keys_tensor=np.append(codes, np.nan),  # never empty
+        values_tensor=np.append(np.arange(len(codes)), np.nan),
+        default_tensor=np.array([np.nan]),
+    )
 
 
 def _tree_attributes(trees: list[FlatTree], schema: Schema) -> dict[str, Any]:
@@ -126,9 +139,11 @@ def _tree_attributes(trees: list[FlatTree], schema: Schema) -> dict[str, Any]:
     roots, children = joined_children(trees)
     is_leaf, has_set = (children < 0).astype(int), splits["set_at"] >= 0
     places = np.where(is_leaf, ~children, children)
+    # The categorical columns' positions stand after X's own columns.
+    appended = len(schema.kinds) + np.searchsorted(sorted(schema.categories), splits["feature"])
     attributes = {
         "tree_roots": roots.tolist(),
-        "nodes_featureids": splits["feature"].tolist(),
+        "nodes_featureids": np.where(has_set, appended, splits["feature"]).tolist(),
         "nodes_modes": np.where(has_set, _MEMBER, _AT_MOST).astype(np.uint8),
         "nodes_splits": np.where(has_set, 0, splits["threshold"]),
         "nodes_missing_value_tracks_true": splits["missing_left"].tolist(),
@@ -143,7 +158,7 @@ def _tree_attributes(trees: list[FlatTree], schema: Schema) -> dict[str, Any]:
         # NaN ends a set. No input is -1, which is there because onnxruntime refuses an empty set.
         sets = [
             np.append(
-                tree.left_codes(split, schema.n_categories[tree.splits["feature"][split]]), [-1, np.nan]
+                tree.left_categories(split, schema.n_categories[tree.splits["feature"][split]]), [-1, np.nan]
             )
             for tree in trees
             for split in np.flatnonzero(tree.splits["set_at"] >= 0).tolist()
