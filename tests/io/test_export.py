@@ -153,7 +153,7 @@ def test_the_other_ensembles(run, name, n_classes):
 
 @pytest.mark.parametrize("export", [uw.to_onnx, uw.to_c])
 def test_other_libraries_learners_are_refused(export):
-    model = uw.BaggingClassifier(GaussianNB(), n_estimators=2).fit(*awkward(0, gaps=False))
+    model = uw.AdaBoostClassifier(GaussianNB(), n_estimators=2).fit(*awkward(0, gaps=False))
     with pytest.raises(ValueError, match="holds other estimators"):
         export(model)
 
