@@ -99,6 +99,13 @@ def test_huge_scores_do_not_overflow(run, link, n_classes):
 
 
 @both
+def test_rounding_does_not_decide_a_tied_median(run):
+    ensemble, X = random_ensemble("median", 0)
+    tenths = replace(ensemble, round_weights=ensemble.round_weights / 10)
+    assert_same(run(holding(tenths), X), ensembles.predict(ensemble, X))
+
+
+@both
 def test_a_number_that_is_no_code_is_missing(run):
     ensemble, X = random_ensemble("identity", 0)
     odd, blank = X.copy(), X.copy()
@@ -114,6 +121,23 @@ def test_fitted_adaboost(run, n_classes, calibration):
         max_depth=n_classes - 1, categorical_features=[5], calibration=calibration, random_state=0
     ).fit(*awkward(0, n_classes=n_classes))
     X, _ = awkward(1)
+    assert_same(run(model, X), own_results(model, X))
+
+
+@both
+@pytest.mark.parametrize("algorithm", ["real", "gentle", "logit"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_adaboost_family(run, algorithm, n_classes):
+    model = uw.AdaBoostClassifier(algorithm=algorithm, n_estimators=15, max_depth=2, random_state=0)
+    model.fit(*awkward(0, n_classes=n_classes))
+    X, _ = awkward(1)
+    assert_same(run(model, X), own_results(model, X))
+
+
+@both
+def test_multilabel_adaboost(run):
+    X, y = awkward(0, n_classes=8)
+    model = uw.AdaBoostClassifier(n_estimators=15, random_state=0).fit(X, y[:, None] >> np.arange(3) & 1)
     assert_same(run(model, X), own_results(model, X))
 
 
@@ -142,6 +166,11 @@ def test_text_that_only_looks_like_a_number_gets_codes_by_position():
         ("RandomForestClassifier", 4),
         ("RandomForestRegressor", 50),
         ("IteratedBaggingRegressor", 50),
+        ("GradientBoostingClassifier", 2),
+        ("GradientBoostingClassifier", 3),
+        ("GradientBoostingRegressor", 50),
+        ("AdaBoostRegressor", 50),
+        ("MultiBoostClassifier", 3),
     ],
 )
 def test_the_other_ensembles(run, name, n_classes):

@@ -92,6 +92,15 @@ def test_it_saves_and_exports(pair, tmp_path):
         assert_same(run(loaded, X), own_results(theirs, X))
 
 
+@pytest.mark.parametrize("name", ["stumps", "four classes", "entropy", "extra trees"])
+def test_its_shap_values_add_up_to_scikit_learns_scores(name):
+    theirs, X = MODELS[name](), awkward(1, gaps=False)[0]
+    shap = uw.shap_values(uw.from_sklearn(theirs), X)
+    np.testing.assert_allclose(
+        shap.values.sum(axis=1) + shap.base_values, theirs.decision_function(X), atol=1e-9
+    )
+
+
 def test_thresholds_move_to_the_last_double_that_rounds_below():
     rng = np.random.default_rng(0)
     thresholds = rng.normal(size=2000) * 10.0 ** rng.integers(-50, 37, 2000)

@@ -11,7 +11,7 @@ import numpy as np
 import upweight
 from upweight.data.schema import Schema
 from upweight.io.category_codes import category_codes
-from upweight.io.flat_trees import FlatTree, flat_trees, joined_children, starts_of
+from upweight.io.flat_trees import FlatTree, flat_trees, half_weight, joined_children, starts_of
 from upweight.model.ensemble import ensemble_of
 
 _LONGEST_LITERAL = 4095  # bytes of a string that C99 promises to compile
@@ -46,6 +46,7 @@ def to_c(model: Any, prefix: str = "model") -> str:
         sharpness=float(ensemble.sharpness()),
         baseline=ensemble.baseline,
         round_weights=ensemble.round_weights,
+        half_weight=half_weight(ensemble),
         feature_names=schema.labels,
         **_category_tables(schema),
         **_tree_tables(trees),

@@ -6,6 +6,7 @@ import numpy as np
 
 from upweight.model.ensemble import MEDIAN, Ensemble
 from upweight.model.forest import LEAF, NODE, Forest
+from upweight.model.median import _HALF
 
 
 class FlatTree(NamedTuple):
@@ -58,6 +59,11 @@ def joined_children(trees: list[FlatTree]) -> tuple[np.ndarray, np.ndarray]:
         for tree, root, first_leaf in zip(trees, roots, first_leaves, strict=True)
     ]
     return roots, np.concatenate(children)
+
+
+def half_weight(ensemble: Ensemble) -> float:
+    """The weight that must lie at or below the median, with the model's own allowance for rounding."""
+    return float(_HALF * ensemble.round_weights.sum())
 
 
 def starts_of(sizes: list[int]) -> np.ndarray:

@@ -9,7 +9,7 @@ import upweight
 from upweight.data.schema import Schema
 from upweight.extras import require_extra
 from upweight.io.category_codes import category_codes
-from upweight.io.flat_trees import FlatTree, flat_trees, joined_children
+from upweight.io.flat_trees import FlatTree, flat_trees, half_weight, joined_children
 from upweight.model.ensemble import MEDIAN, MULTILABEL, SHARES, Ensemble, ensemble_of
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def to_onnx(model: Any) -> "ModelProto":
     n_targets = len(trees) if ensemble.link == MEDIAN else len(ensemble.baseline)
     sums = graph.add("TreeEnsemble", X, domain=_ML, n_targets=n_targets, **_tree_attributes(trees, schema))
     if ensemble.link == MEDIAN:
-        sums = _weighted_median(graph, sums, ensemble.round_weights)
+        sums = _weighted_median(graph, sums, ensemble.round_weights, half_weight(ensemble))
     scores = graph.add("Add", sums, ensemble.baseline)
     metadata: dict[str, Any] = {
         "feature_names": schema.labels,
@@ -167,11 +167,10 @@ def _tree_attributes(trees: list[FlatTree], schema: Schema) -> dict[str, Any]:
     return attributes
 
 
-def _weighted_median(graph: _Graph, predictions: str, weights: np.ndarray) -> str:
+def _weighted_median(graph: _Graph, predictions: str, weights: np.ndarray, half: float) -> str:
     """The lowest prediction with at least half of the weight at or below it."""
     rising, order = graph.add_many(2, "TopK", predictions, np.array([len(weights)]), axis=1, largest=0)
     running = graph.add("CumSum", graph.add("Gather", weights, order), 1)
-    half = graph.add("Mul", graph.add("Gather", running, np.array([-1]), axis=1), 0.5)
     n_below = graph.add("ReduceSum", graph.as_integers(graph.add("Less", running, half)), np.array([1]))
     return graph.add("GatherElements", rising, n_below, axis=1)
 
