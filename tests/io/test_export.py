@@ -137,7 +137,7 @@ def test_the_adaboost_family(run, algorithm, n_classes):
 @both
 def test_multilabel_adaboost(run):
     X, y = awkward(0, n_classes=8)
-    model = uw.AdaBoostClassifier(n_estimators=15, random_state=0).fit(X, y[:, None] >> np.arange(3) & 1)
+    model = uw.AdaBoostClassifier(algorithm="gentle", random_state=0).fit(X, y[:, None] >> np.arange(3) & 1)
     assert_same(run(model, X), own_results(model, X))
 
 
