@@ -34,7 +34,6 @@ class MultiBoost(Discrete):
             own_seed = int(np.random.default_rng([seed, attempt]).integers(2**62)) if attempt else seed
             if attempt or self._was_flawless or self._n_fitted in self._starts:
                 self._rows.each(_wag, own_seed, self._rows.total(_wagged_total, own_seed))
-            self._votes_cast = self._flawless_vote() - 1  # Discrete gives a flawless learner 1 more
             latest = super().step(own_seed)
             if latest.members:
                 self._n_fitted, self._was_flawless = self._n_fitted + 1, latest.error == 0
