@@ -1,5 +1,6 @@
 """The user's rows and their true answers, as a fitted model reads them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,9 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from upweight.compiled.team import Team
+from upweight.data.columns import NUMBER
 from upweight.data.matrix import Matrix
-from upweight.data.targets import read_labels, read_targets, read_weights
-from upweight.model.ensemble import MULTILABEL, Ensemble, ensemble_of
+from upweight.data.schema import Schema
+from upweight.data.targets import read_label_table, read_labels, read_targets, read_weights
+from upweight.data.user_table import take_rows
+from upweight.explain.description import final_estimator
+from upweight.model.ensemble import IDENTITY, MULTILABEL, SHARES, Ensemble, ensemble_of
+from upweight.model.forest import Forest
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,32 +26,31 @@ class Cases:
     y: np.ndarray  # positions in the classes, numeric targets, or a flag for each label
     weights: np.ndarray  # they sum to 1
     positions: np.ndarray  # in the user's table
+    is_average: bool  # of the members, so that its first few need scaling up
     n_jobs: int | None
 
     @classmethod
     def read(cls, model: Any, X: Any, y: Any, sample_weight: Any = None) -> Self:
         ensemble = ensemble_of(model)
-        X = ensemble.schema.encode(X, type(model).__name__)
+        X = ensemble.read(X, type(model).__name__)
         n_rows = X.shape[0]
         if n_rows == 0:
             raise ValueError("X has no rows")
-        weights = read_weights(sample_weight, n_rows)
-        y, n_jobs = _read_answers(ensemble, y, n_rows), getattr(model, "n_jobs", 1)
-        return cls(
-            ensemble,
-            X,
-            y,
-            as_shares(np.ones(n_rows) if weights is None else weights),
-            np.arange(n_rows),
-            n_jobs,
+        y, weights = _read_answers(ensemble, y, n_rows), read_weights(sample_weight, n_rows)
+        shares = as_shares(np.ones(n_rows) if weights is None else weights)
+        is_average = ensemble.link in (SHARES, IDENTITY) and not hasattr(
+            final_estimator(model), "staged_predict"
         )
+        return cls(ensemble, X, y, shares, np.arange(n_rows), is_average, getattr(model, "n_jobs", 1))
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> Self:
         weights = as_shares(self.weights[rows])
-        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights, positions=self.positions[rows])
+        return replace(
+            self, X=take_rows(self.X, rows), y=self.y[rows], weights=weights, positions=self.positions[rows]
+        )
 
     def sample(self, most: int) -> Self:
         """At most so many of the rows, in order; the same ones each time."""
@@ -62,9 +67,36 @@ class Cases:
     def is_regression(self) -> bool:
         return self.ensemble.classes is None
 
-    def column(self, feature: int) -> np.ndarray:
-        values = self.X[:, [feature]]
-        return (values.toarray() if sparse.issparse(values) else values)[:, 0].astype(float)
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return self.ensemble.probabilities(self.scores)
+
+    def staged(self) -> Iterator[np.ndarray]:
+        """The scores after each round, in one array that the next step may overwrite."""
+        for n_rounds, scores in enumerate(self.ensemble.staged_scores(self.X), 1):
+            yield scores * (self.ensemble.n_rounds / n_rounds) if self.is_average else scores
+
+    @cached_property
+    def encoded(self) -> tuple[Schema, Matrix]:
+        """The rows as numbers, to show. Other libraries' learners may take what is no table, such as text."""
+        if isinstance(self.ensemble.members, Forest):
+            return self.ensemble.schema, self.X
+        try:
+            return Schema.learn(self.X)
+        except (TypeError, ValueError):
+            return Schema(("position",), (NUMBER,), {}), self.positions[:, None].astype(float)
+
+    def ranking(self, k: int) -> np.ndarray:
+        """Orders the rows as the probability of class k does. Scores, unlike it, never round to 0 or 1."""
+        return self.scores[:, 0] if self.scores.shape[1] == 1 and k else self.probabilities[:, k]
+
+    def flags(self) -> np.ndarray:
+        """(rows, classes): whether each row has each class or label."""
+        return (
+            self.y
+            if self.y.ndim > 1
+            else self.y[:, None] == np.arange(len(np.asarray(self.ensemble.classes)))
+        )
 
     def answers(self) -> np.ndarray:
         """`y` in the user's terms."""
@@ -86,28 +118,30 @@ class Cases:
         return wrong.mean(axis=1) if wrong.ndim > 1 else wrong
 
     def error(self, scores: np.ndarray) -> float:
-        return float(self.weights @ self.misses(scores))
+        """As in `history_`."""
+        misses = self.misses(scores)
+        return float(np.einsum("i,i", self.weights, misses**2 if self.is_regression else misses))
 
     @property
     def error_name(self) -> str:
-        return "mean absolute error" if self.is_regression else "error"
+        return "mean squared error" if self.is_regression else "error"
+
+
+def column_of(X: Matrix, feature: int) -> np.ndarray:
+    values = X[:, [feature]]
+    return (values.toarray() if sparse.issparse(values) else values)[:, 0].astype(float)
 
 
 def as_shares(weights: np.ndarray) -> np.ndarray:
     scaled = weights / (weights.max() or 1)  # their sum could overflow
-    return scaled / (scaled.sum() or 1)
+    return scaled / np.maximum(scaled.sum(axis=0), 1e-300)
 
 
 def _read_answers(ensemble: Ensemble, y: Any, n_rows: int) -> np.ndarray:
     if ensemble.classes is None:
         return read_targets(y, n_rows)
     if ensemble.link == MULTILABEL:
-        flags, shape = np.asarray(y.toarray() if sparse.issparse(y) else y), (n_rows, len(ensemble.baseline))
-        if flags.shape != shape or not np.isin(flags, (0, 1)).all():
-            raise ValueError(
-                f"This model is multi-label, so y must be a table of 0s and 1s with shape {shape}"
-            )
-        return flags.astype(int)
+        return read_label_table(y, n_rows, len(ensemble.baseline)).astype(int)
     labels = read_labels(y, n_rows)
     codes = {label: code for code, label in enumerate(ensemble.classes.tolist())}
     found = np.fromiter((codes.get(label, -1) for label in labels.tolist()), np.intp, n_rows)

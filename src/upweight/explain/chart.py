@@ -46,3 +46,4 @@ class Chart(NamedTuple):
     marks: Sequence[Mark]
     y_names: Sequence[str] = ()  # of the heights 0, 1, ..., which then run downwards
     x_kind: str = "number"  # or "count", or "date" for seconds since 1970
+    scale: Sequence[float] = ()  # values that the y axis must reach; or with names on it, the x axis

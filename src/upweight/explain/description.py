@@ -102,7 +102,7 @@ def _members(ensemble: Ensemble) -> str:
     members = ensemble.members
     rounds = f" in {counted(ensemble.n_rounds, 'round')}" if ensemble.members_a_round > 1 else ""
     if not isinstance(members, Forest):
-        return counted(len(members), "estimator") + rounds
+        return f"{len(members):,} of {type(members[0].estimator).__name__}{rounds}"
     depth, n_leaves = int(Flow.of(members).depths.max()), int((members.nodes["feature"] == LEAF).sum())
     if depth <= 1:
         return counted(len(members), "stump") + rounds

@@ -80,9 +80,7 @@ def margins_at(cases: Cases, scores: np.ndarray, n_rounds: int | None = None) ->
     """Support is the share of the votes where there are votes, and otherwise the probability."""
     ensemble = cases.ensemble
     if ensemble.link in (VOTES, SHARES):
-        support = scores / (ensemble.round_weights[:n_rounds].sum() or 1)
-        if ensemble.link == SHARES:
-            support *= ensemble.round_weights.sum()
+        support = scores / (ensemble.round_weights[:n_rounds].sum() if ensemble.link == VOTES else 1)
     else:
         support = ensemble.probabilities(scores, n_rounds)
         if cases.y.ndim > 1:
@@ -115,7 +113,7 @@ def hardest(cases: Cases, top: int | None) -> HardRows:
     if cases.is_regression:
         struggle = cases.misses(cases.scores)
     else:
-        for n_rounds, scores in enumerate(ensemble.staged_scores(cases.X), 1):
+        for n_rounds, scores in enumerate(cases.staged(), 1):
             struggle += (1 - margins_at(cases, scores, n_rounds)) / (2 * ensemble.n_rounds)
             n_wrong += cases.misses(scores) > 0
     order = np.argsort(-struggle, kind="stable")[:top]

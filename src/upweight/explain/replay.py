@@ -1,15 +1,17 @@
 """A fit's rounds, gone through again from its members alone, with the row weights that each one met."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
 from upweight.explain.cases import Cases, as_shares
 from upweight.explain.description import final_estimator
-from upweight.model.ensemble import MEDIAN, VOTES, softmax
+from upweight.model.ensemble import softmax
 
 _LIGHTEST = float(np.finfo(np.float64).eps)  # as in the fit, no weight sinks below this
 
@@ -30,18 +32,23 @@ class Step(NamedTuple):
     scores: np.ndarray
     update: Update
 
+    @property
+    def row_weights(self) -> np.ndarray | None:
+        """One for each row: the mean over its classes, if each has its own."""
+        return self.weights if self.weights is None or self.weights.ndim == 1 else self.weights.mean(axis=1)
+
 
 # From the rows, their weights going in, what the round says, the scores after it, and its own weight.
 Rule = Callable[[Cases, np.ndarray, np.ndarray, np.ndarray, float], Update]
 
 
-def _rescaled(weights: np.ndarray, exponents: np.ndarray) -> tuple[np.ndarray, float]:
-    """w · exp(exponents) / Z, and ln Z."""
+def _rescaled(weights: np.ndarray, exponents: np.ndarray) -> tuple[np.ndarray, Any]:
+    """w · exp(exponents) / Z, and ln Z; for each column, if there are several."""
     live = weights > 0
-    top = exponents[live].max()
+    top = exponents.max(axis=0, where=live, initial=-np.inf)
     raised = weights * np.exp(np.minimum(exponents - top, 0))
-    total = raised.sum()
-    return np.maximum(raised / total, _LIGHTEST * live), math.log(total) + top
+    total = raised.sum(axis=0)
+    return np.maximum(raised / total, _LIGHTEST * live), np.log(total) + top
 
 
 def _discrete(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarray, vote: float) -> Update:
@@ -50,19 +57,22 @@ def _discrete(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.nd
     return Update(after, float(weights[wrong].sum() / weights.sum()), vote / 2, log_z)
 
 
-def _confident(
+def _rated(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarray, vote: float) -> Update:
+    """Real and Gentle AdaBoost: w *= exp(-y·f), where the textbook's f is half of the log-odds."""
+    exponents = -says[np.arange(len(cases)), cases.y] if says.shape[1] > 1 else (0.5 - cases.y) * says[:, 0]
+    after, log_z = _rescaled(weights, exponents)
+    return Update(after, float(weights[cases.verdicts(says) != cases.y].sum()), math.nan, log_z)
+
+
+def _against_rest(
     cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarray, vote: float
 ) -> Update:
-    """Real and Gentle AdaBoost: w *= exp(-y·f), where the textbook's f is half of the log-odds."""
-    if weights.ndim > 1:
-        signs = 2.0 * _flags(cases) - 1
-        wrong, exponents = (says > 0) != (signs > 0), -signs * says / 2
-    else:
-        wrong = cases.verdicts(says) != cases.y
-        for_each_class = says if says.shape[1] > 1 else np.hstack([0 * says, says])
-        exponents = for_each_class.mean(axis=1) - for_each_class[np.arange(len(cases)), cases.y]
-    after, log_z = _rescaled(weights, exponents)
-    return Update(after, float(weights[wrong].sum() / weights.sum()), math.nan, log_z)
+    """Gentle AdaBoost for each class or label. Z is the factor by which their mean loss changes."""
+    flags = cases.flags()
+    after, log_zs = _rescaled(weights, (0.5 - flags) * says)
+    log_losses = logsumexp((0.5 - flags) * scores, axis=0, b=cases.weights[:, None])
+    error = weights[(says > 0) != flags].sum() / says.shape[1]
+    return Update(after, float(error), math.nan, logsumexp(log_losses) - logsumexp(log_losses - log_zs))
 
 
 def _logit(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarray, vote: float) -> Update:
@@ -75,7 +85,11 @@ def _logit(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarr
 def _r2(power: Callable[[np.ndarray], np.ndarray]) -> Rule:
     def rule(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarray, vote: float) -> Update:
         misses = cases.misses(says)
-        losses = power(misses / (misses[weights > 0].max() or 1))
+        largest, rounding = (
+            misses[weights > 0].max(),
+            1e-13 * np.ptp(cases.y) + 4 * _LIGHTEST * np.abs(cases.y).max(),
+        )
+        losses = power(misses / largest if largest > rounding else 0 * misses)
         after, log_z = _rescaled(weights, -vote * (1 - losses))
         return Update(after, float(weights @ losses / weights.sum()), vote, log_z)
 
@@ -89,10 +103,6 @@ _R2_LOSSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def _flags(cases: Cases) -> np.ndarray:
-    return cases.y if cases.y.ndim > 1 else cases.y[:, None] == np.arange(len(cases.ensemble.baseline))
-
-
 class Replay(NamedTuple):
     cases: Cases
     rule: Rule | None  # None unless the model is AdaBoost
@@ -100,47 +110,53 @@ class Replay(NamedTuple):
 
     @classmethod
     def of(cls, model: Any, cases: Cases) -> "Replay":
-        estimator, ensemble = final_estimator(model), cases.ensemble
-        if ensemble.link == MEDIAN:
-            return cls(cases, _r2(_R2_LOSSES[estimator.loss]), False)
-        algorithm, many = getattr(estimator, "algorithm", None), len(ensemble.baseline) > 1
-        if algorithm is None:
-            return cls(cases, None, False)
-        if algorithm == "logit":
-            return cls(cases, _logit, many)
-        if ensemble.link == VOTES:
-            return cls(cases, _discrete, False)
-        return cls(cases, _confident, cases.y.ndim > 1 or (many and algorithm == "gentle"))
+        name, many = rule_name(model), len(cases.ensemble.baseline) > 1
+        if name in _R2_LOSSES and cases.is_regression:
+            return cls(cases, _r2(_R2_LOSSES[name]), False)
+        if name == "gentle" and (many or cases.y.ndim > 1):
+            return cls(cases, _against_rest, True)
+        rules = {"discrete": _discrete, "real": _rated, "gentle": _rated, "logit": _logit}
+        return cls(cases, rules.get(name), name == "logit" and many)
 
     @property
     def has_bound(self) -> bool:
-        """Whether a wrong row always has a loss of at least 1, so that the Zs' product bounds the error."""
-        one_score = len(self.cases.ensemble.baseline) == 1
-        return self.rule is _discrete or (self.rule is _confident and (one_score or self.cases.y.ndim > 1))
+        """Whether a wrong answer always costs at least 1, so that the Zs' product bounds the error."""
+        is_binary = self.rule is _rated and len(self.cases.ensemble.baseline) == 1
+        return self.rule is _discrete or is_binary or self.cases.y.ndim > 1
 
     def steps(self) -> Iterator[Step]:
         cases, ensemble = self.cases, self.cases.ensemble
         weights = None if self.rule is None else cases.weights
         if weights is not None and self.per_class:
             weights = as_shares(np.repeat(weights[:, None], len(ensemble.baseline), axis=1))
-        for index, (says, scores) in enumerate(_rounds(cases)):
+        for index, (says, scores) in enumerate(
+            zip(ensemble.round_outputs(cases.X), cases.staged(), strict=True)
+        ):
             update = Update(None)
             if self.rule is not None and weights is not None:
                 update = self.rule(cases, weights, says, scores, float(ensemble.round_weights[index]))
-            yield Step(index + 1, weights, says, scores, update)
+            yield Step(
+                index + 1,
+                weights,
+                says * ensemble.n_rounds if cases.is_average else says,
+                scores.copy(),
+                update,
+            )
             weights = update.weights
 
 
-def _rounds(cases: Cases) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """What each round says, and the scores after it."""
-    before = cases.ensemble.baseline
-    for staged in cases.ensemble.staged_scores(cases.X):
-        scores = staged.copy()
-        yield scores - before, scores
-        before = scores
+def rule_name(model: Any) -> str:
+    """The algorithm or loss that the fit used, whatever the parameters have been set to since."""
+    return str(getattr(final_estimator(model), "_facts", {}).get("rule"))
 
 
 def boosted_cases(model: Any, X: Any, y: Any, sample_weight: Any) -> Cases:
-    """The rows as the fit boosted them, if these are the ones that it was given."""
+    """The rows as the fit boosted them: without those held out or weightless, and weighted by class."""
     cases = Cases.read(model, X, y, sample_weight)
-    return replace(cases)
+    if not hasattr(final_estimator(model), "_boosted_rows"):
+        return cases
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X .* feature names")  # just given
+        data = final_estimator(model)._boosted_rows(X, y, sample_weight)
+    cases = cases if data.kept is None else cases.take(data.kept)
+    return replace(cases, weights=as_shares(np.ones(len(cases)) if data.weights is None else data.weights))

@@ -98,7 +98,7 @@ def shap_values(model: Any, X: Any) -> ShapValues:
     X = ensemble.schema.encode(X, type(model).__name__)
     out = np.zeros((X.shape[1], len(ensemble.baseline), X.shape[0]))
     with Team(getattr(model, "n_jobs", 1)) as team:
-        base = (_fill_from_stumps if are_stumps(ensemble.members) else _fill_from_trees)(
+        base = (_fill_from_stumps if are_stumps(ensemble.forest) else _fill_from_trees)(
             ensemble, X, out, team
         )
     values, bases = out.transpose(2, 0, 1), np.tile(base, (X.shape[0], 1))
@@ -136,7 +136,7 @@ def _fill_from_stumps(ensemble: Ensemble, X: Matrix, out: np.ndarray, team: Team
 
 
 def _fill_from_trees(ensemble: Ensemble, X: Matrix, out: np.ndarray, team: Team) -> np.ndarray:
-    forest, (_, slope, intercept) = ensemble.members, output_of(ensemble)
+    forest, (_, slope, intercept) = ensemble.forest, output_of(ensemble)
     flow, (n_rows, n_features) = Flow.of(forest), X.shape
     depth = int(flow.depths.max())
     n_points = (min(depth, n_features) + 1) // 2

@@ -35,6 +35,10 @@ class Shape(Result):
         return self._schema.labels[self.feature]
 
     @property
+    def kind(self) -> str:
+        return self._schema.kinds[self.feature]
+
+    @property
     def categories(self) -> tuple[str, ...] | None:
         return self._schema.categories.get(self.feature)
 
@@ -112,11 +116,11 @@ def _scorecard(
 
 
 def has_shapes(ensemble: Ensemble) -> bool:
-    return why_not_additive(ensemble) is None and are_stumps(ensemble.members)
+    return why_not_additive(ensemble) is None and are_stumps(ensemble.forest)
 
 
 def shapes_of(ensemble: Ensemble) -> Shapes:
-    forest, schema, n_outputs = ensemble.members, ensemble.schema, len(ensemble.baseline)
+    forest, schema, n_outputs = ensemble.forest, ensemble.schema, len(ensemble.baseline)
     method, slope, intercept = output_of(ensemble)
     means = mean_outputs(forest, Flow.of(forest), n_outputs)
     functions = collapse(forest, schema.n_categories, n_outputs)[1]
@@ -146,7 +150,7 @@ def shape_functions(model: Any) -> Shapes:
         raise ValueError(
             f"This model has no shape functions: {reason}. Use sklearn.inspection.partial_dependence."
         )
-    if not are_stumps(ensemble.members):
+    if not are_stumps(ensemble.forest):
         raise ValueError(
             "Only a model of stumps has shape functions, since deeper trees mix features. "
             "Fit with max_depth=1, or use upweight.shap_values."

@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -87,7 +87,7 @@ class Trace(Result, Sequence[Round]):
         elif not self.matches_fit:
             self.notes.append(
                 "These are not the weights that the fit used, but those that its members give to these rows. "
-                "The fit saw other rows or sample weights, or drew rows at random."
+                "Pass the same X, y and sample_weight as to fit."
             )
 
     def _matches(self, history: dict[str, np.ndarray]) -> bool:
@@ -121,7 +121,7 @@ class Trace(Result, Sequence[Round]):
 
     @cached_property
     def _gaps(self) -> np.ndarray:
-        X = self._cases.X
+        X = self._cases.encoded[1]
         if sparse.issparse(X):
             return np.bincount(X.indices[np.isnan(X.data)], minlength=X.shape[1]) > 0
         return np.isnan(X).any(axis=0)
@@ -196,16 +196,16 @@ def rule_of_round(cases: Cases, index: int, unit: float, gaps: np.ndarray) -> st
     ensemble = cases.ensemble
     step = ensemble.members_a_round
     if not isinstance(ensemble.members, Forest):
-        return "another library's estimator"
+        return f"a fitted {type(ensemble.members[index * step].estimator).__name__}"
     if step > 3:
         return f"{step} trees"
-    classes = np.asarray(ensemble.classes)
+    classes, unit = np.asarray(ensemble.classes), ensemble.n_rounds if cases.is_average else unit
 
     def in_words(member: VotingTree) -> str:
         def says(leaf: int) -> str:
             column, values = int(member.columns[leaf]), member.values[leaf]
-            if ensemble.link == MEDIAN:
-                return number(values[0])
+            if ensemble.link == MEDIAN or (cases.is_average and cases.is_regression):
+                return number(values[0] * unit)
             if len(ensemble.baseline) == 1:
                 voted = ensemble.link == VOTES
                 return (
@@ -223,7 +223,7 @@ def rule_of_round(cases: Cases, index: int, unit: float, gaps: np.ndarray) -> st
 
         return rule(ensemble.schema, member.tree, says, gaps)
 
-    return "; ".join(in_words(ensemble.members[index * step + offset]) for offset in range(step))
+    return "; ".join(in_words(ensemble.forest[index * step + offset]) for offset in range(step))
 
 
 def trace(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Trace:
@@ -232,7 +232,7 @@ def trace(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Trace:
     Alpha and the running score are the textbook's, and so half of `estimator_weights_` and of their sum.
     """
     cases = boosted_cases(model, X, y, sample_weight)
-    replay = Replay.of(model, replace(cases, X=cases.X.copy()))  # the user's array may change later
+    replay = Replay.of(model, cases.take(np.arange(len(cases))))  # a copy: the user's table may change later
     traced = Trace(model, replay)
     if replay.rule is not None and not traced.matches_fit:
         warnings.warn(traced.notes[0], stacklevel=2)

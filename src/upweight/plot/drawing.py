@@ -1,9 +1,24 @@
 """Drawing a Chart with Matplotlib."""
 
+import functools
 from typing import Any
 
+import numpy as np
+
+from upweight.data.columns import DATE
 from upweight.explain.chart import BARS, BEADS, DOTS, GRID, GUIDE, INK, MUTED, Chart
 from upweight.extras import require_extra
+
+# Matplotlib's own font has no Chinese, Japanese or Korean. These come with macOS, Windows and Linux.
+_WIDE_FONTS = (
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Microsoft YaHei",
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+    "Arial Unicode MS",
+)
 
 
 def new_axes(n_rows: int = 1, n_columns: int = 1, size: tuple[float, float] = (6.0, 4.0)) -> list[Any]:
@@ -13,35 +28,62 @@ def new_axes(n_rows: int = 1, n_columns: int = 1, size: tuple[float, float] = (6
 
 
 def draw(chart: Chart, ax: Any) -> Any:
-    ax = new_axes()[0] if ax is None else ax
+    ax, named = new_axes()[0] if ax is None else ax, []
     for mark in chart.marks:
-        style = {"color": mark.colour, "label": mark.label or None}
+        x = (mark.x * 1000).astype("M8[ms]") if chart.x_kind == DATE else mark.x
         if mark.kind == BARS:
-            ax.barh(mark.y, mark.x, height=0.68, **style)
+            drawn = ax.barh(mark.y, x, height=0.68, color=mark.colour)
         elif mark.kind == DOTS:
-            ax.scatter(mark.x, mark.y, s=12, alpha=0.45, linewidths=0, **style)
+            size, opacity = (12, 0.35) if len(x) > 100 else (30, 0.9)
+            drawn = ax.scatter(x, mark.y, s=size, alpha=opacity, linewidths=0, color=mark.colour)
         elif mark.kind == GUIDE:
-            ax.plot(mark.x, mark.y, linestyle=(0, (4, 3)), linewidth=1.1, **style)
+            (drawn,) = ax.plot(x, mark.y, linestyle=(0, (4, 3)), linewidth=1.1, color=mark.colour)
         else:
-            ax.plot(
-                mark.x,
+            (drawn,) = ax.plot(
+                x,
                 mark.y,
+                "o-" if mark.kind == BEADS else "-",
                 linewidth=1.9,
-                marker="o" if mark.kind == BEADS else "",
                 markersize=4.5,
-                **style,
+                color=mark.colour,
             )
+        if mark.label:
+            drawn.set_label(mark.label)
+            named.append((drawn, mark.label))
     if chart.y_names:
         ax.set_yticks(range(len(chart.y_names)), chart.y_names)
         ax.set_ylim(len(chart.y_names) - 0.4, -0.6)
+    if chart.scale:
+        across = bool(chart.y_names)
+        ax.update_datalim(np.column_stack([chart.scale] * 2), updatex=across, updatey=not across)
+        ax.autoscale_view()
+    if chart.x_kind == "count":
+        ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10])
+    elif chart.x_kind == DATE:
+        dates = require_extra("matplotlib.dates", "plot")
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.grid(axis="x" if chart.y_names else "y", color=GRID, linewidth=0.8)
+    if named:
+        ax.legend(*zip(*named, strict=True), frameon=False, fontsize=9, ncols=1 + (len(named) > 5))
     return finish(ax, chart.title, chart.x_label, chart.y_label)
 
 
 def finish(ax: Any, title: str, x_label: str, y_label: str) -> Any:
-    ax.set_title(title, loc="left", fontsize=11, fontweight="bold", color=INK)
+    heading = ax.set_title(title, loc="left", fontsize=11, fontweight="bold", color=INK)
     ax.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(MUTED)
     ax.tick_params(color=MUTED, labelcolor=INK, labelsize=9)
+    texts = [heading, ax.xaxis.label, ax.yaxis.label, *ax.get_xticklabels(), *ax.get_yticklabels()]
+    for text in [*texts, *(ax.get_legend().get_texts() if ax.get_legend() else ())]:
+        if not text.get_text().startswith(r"$\mathdefault"):  # Matplotlib's own numbers, under some styles
+            text.set_parse_math(False)  # a dollar sign in a user's name is no formula
+        if not text.get_text().isascii():
+            text.set_fontfamily([*text.get_fontfamily(), *_installed_wide_fonts()])
     return ax
+
+
+@functools.cache
+def _installed_wide_fonts() -> list[str]:
+    installed = set(require_extra("matplotlib.font_manager", "plot").get_font_names())
+    return [name for name in _WIDE_FONTS if name in installed]
