@@ -6,7 +6,8 @@ python examples/bias_variance.py [PICTURE]
 import sys
 
 import matplotlib.pyplot as plt
-from sklearn.datasets import make_friedman1, make_hastie_10_2
+import numpy as np
+from sklearn.datasets import make_friedman1
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import upweight as uw
@@ -17,13 +18,13 @@ def regressors():
     return {
         "one tree": tree,
         "bagging": uw.BaggingRegressor(tree, n_estimators=50),
-        "gradient boosting": uw.GradientBoostingRegressor(max_depth=4, learning_rate=1.0, n_estimators=50),
+        "boosting, rate 1": uw.GradientBoostingRegressor(max_depth=4, learning_rate=1.0, n_estimators=50),
         "iterated bagging": uw.IteratedBaggingRegressor(tree, n_estimators=50),
     }
 
 
 def classifiers():
-    tree = DecisionTreeClassifier(max_depth=4)
+    tree = DecisionTreeClassifier(max_depth=3)
     return {
         "one tree": tree,
         "bagging": uw.BaggingClassifier(tree, n_estimators=100),
@@ -47,18 +48,20 @@ def draw(ax, title, results):
         bars = ax.barh(
             places, [getattr(found, part) for found in results.values()], 0.38, color=colour, label=part
         )
-        ax.bar_label(bars, fmt="%#.3g", padding=3)
+        ax.bar_label(bars, fmt="%.3f", padding=3)
     ax.set_yticks(range(len(results)), results)
     ax.set_title(title, loc="left")
     ax.margins(x=0.15)
+    ax.locator_params(axis="x", nbins=5)
     ax.invert_yaxis()
     ax.spines[["top", "right"]].set_visible(False)
 
 
 if __name__ == "__main__":
+    X, y = make_friedman1(3000, noise=1, random_state=0)
     problems = {
-        "Friedman 1, squared error": (regressors(), *make_friedman1(3000, noise=1, random_state=0)),
-        "Nested spheres, 0-1 loss": (classifiers(), *make_hastie_10_2(3000, random_state=0)),
+        "Friedman 1, squared error": (regressors(), X, y),
+        "Split at its median, 0-1 loss": (classifiers(), X, y > np.median(y)),
     }
     figure, axes = plt.subplots(1, 2, figsize=(10, 3.6), layout="constrained")
     for ax, (title, problem) in zip(axes, problems.items(), strict=True):

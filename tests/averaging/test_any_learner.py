@@ -49,6 +49,9 @@ def test_probabilities_are_averaged_or_else_votes(sampling):
     )
     votes = np.mean([member.predict(X)[:, None] == hard.classes_ for member in hard], axis=0)
     np.testing.assert_allclose(hard.predict_proba(X), votes)
+    margins = [member.decision_function(X) for member in hard]
+    np.testing.assert_allclose(hard.decision_function(X), np.mean(margins, axis=0))
+    assert not hasattr(soft, "decision_function")
     assert len({member.theta_[0, 0] for member in soft}) == 10
 
 

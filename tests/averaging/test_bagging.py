@@ -94,13 +94,15 @@ def test_result_and_out_of_bag_are_averages_of_trees_on_the_drawn_rows(n_classes
     )
 
 
-def test_rows_without_an_out_of_bag_estimate_are_left_out():
+def test_rows_without_an_out_of_bag_estimate_are_left_out(tmp_path):
     X, y = awkward(0, n_classes=3)
     weights = np.arange(300) % 5
     with pytest.warns(UserWarning, match="in every bag"):
         model = uw.RandomForestClassifier(3, oob_score=balanced_accuracy_score, random_state=0).fit(
             X, y, weights
         )
+    model.save(tmp_path / "model")
+    model = uw.load(tmp_path / "model")
     seen = np.all([np.isin(np.arange(300), rows) for rows in model.estimators_samples_], axis=0)
     judged = ~np.isnan(model.oob_decision_function_[:, 0])
     assert (judged == (~seen & (weights > 0))).all()
@@ -157,6 +159,12 @@ def test_targets_may_have_any_offset_and_scale(model, offset, scale, tmp_path):
     np.testing.assert_allclose(found, plain, atol=1 if offset and hasattr(model, "n_stages_") else 1e-5)
 
 
+def test_apply_gives_each_trees_node():
+    X, y = friedman(100)
+    model = uw.RandomForestRegressor(4).fit(X, y)
+    np.testing.assert_array_equal(model.apply(X).T, [tree.apply(X) for tree in model])
+
+
 def test_counts_are_never_predicted_below_zero():
     X, y = friedman(300)
     assert uw.RandomForestRegressor(7, random_state=0).fit(X, np.maximum(y - 11, 0)).predict(X).min() == 0
@@ -171,6 +179,7 @@ def test_threads_sparse_input_and_files_change_nothing(model, tmp_path):
     for same in model, uw.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
         np.testing.assert_array_equal(outputs(same, X), expected)
     np.testing.assert_array_equal(outputs(model, sparse.csr_array(X)), expected)
+    assert clone(model).fit(sparse.csr_array(X), y).score(X, y) == pytest.approx(model.score(X, y), abs=0.02)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ class Averaged(Bagged):
     _own_rules: ClassVar[dict[str, Allowed]] = {
         "bootstrap": FLAG,
         "warm_start": FLAG,
-        "oob_score": FLAG | Allowed("a function of y_true and y_pred", callable),
+        "oob_score": FLAG | NONE | Allowed("a metric", callable),  # a file holds a metric as None
         "max_samples": NONE | integer(1) | number("a float above 0", lambda value: 0 < value < np.inf),
     }
     max_samples: float | None

@@ -1,14 +1,17 @@
 """Bagging and wagging, with any learner."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
 from upweight.averaging.sampling import BOOTSTRAP, PASTING, WAGGING, Sampler
 from upweight.data.columns import is_position
 from upweight.data.training import Training
+from upweight.data.user_table import take_columns
 from upweight.estimators.averaged import Averaged, AveragedClassifier, AveragedRegressor
 from upweight.estimators.parameters import FLAG, SHARE, Allowed, integer, one_of
+from upweight.model.foreign import ForeignMembers
 
 
 class _Bagging(Averaged):
@@ -97,6 +100,22 @@ class BaggingClassifier(_Bagging, AveragedClassifier):
 
     The attributes are scikit-learn's, and `feature_importances_` for trees.
     """
+
+    def _members_have_margins(self) -> bool:
+        if not self.__sklearn_is_fitted__():
+            return hasattr(self.estimator, "decision_function")
+        members = self._ensemble.members
+        return isinstance(members, ForeignMembers) and all(
+            hasattr(voter.estimator, "decision_function") and len(voter.estimator.classes_) == self.n_classes_
+            for voter in members
+        )
+
+    @available_if(_members_have_margins)
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The mean of the members' own. It exists if they have one, and each of them saw every class."""
+        X, voters = self._encode(X), cast(ForeignMembers, self._ensemble.members)
+        margins = (voter.estimator.decision_function(take_columns(X, voter.features)) for voter in voters)
+        return np.asarray(sum(margins)) / len(voters)
 
 
 class BaggingRegressor(_Bagging, AveragedRegressor):

@@ -3,12 +3,14 @@
 import html
 import io
 import math
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv, cross_validate
 
@@ -180,13 +182,16 @@ def compare(
     folds = list(check_cv(cv, y, classifier=classify, **shuffling).split(X, y))
     scoring = scoring or ("accuracy" if classify else "r2")
     scorer = check_scoring(scoring=scoring)
+    are_standard = models is None
     if models is None:
         kinds = _CLASSIFIERS if classify else _REGRESSORS
         models = {name: getattr(upweight, kind)(**own, **shared) for name, (kind, own) in kinds.items()}
         models |= {"Commonest class": DummyClassifier()} if classify else {"Mean target": DummyRegressor()}
 
     entries = []
-    with progress_bar("Comparing", len(models), bool(verbose)) as advance:
+    with progress_bar("Comparing", len(models), bool(verbose)) as advance, warnings.catch_warnings():
+        if are_standard:  # the user did not choose them, and an early stop shows in the score
+            warnings.simplefilter("ignore", ConvergenceWarning)
         for name, model in models.items():
             entries.append(_evaluate(str(name), model, X, y, folds, scorer))
             if advance:

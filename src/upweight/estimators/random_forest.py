@@ -12,6 +12,7 @@ from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.estimators.averaged import Averaged, AveragedClassifier, AveragedRegressor
 from upweight.estimators.parameters import NONE, Allowed, integer, one_of
+from upweight.model.walk import find_nodes
 from upweight.rows.memory import MemoryRows
 
 _TREE_PARAMETERS = ("max_depth", "min_samples_split", "min_samples_leaf", "max_features", "max_leaf_nodes")
@@ -25,6 +26,12 @@ class _Forest(Averaged):
     def n_outputs_(self) -> int:
         check_is_fitted(self)
         return 1
+
+    def apply(self, X: Any) -> np.ndarray:
+        """(rows, trees): the node at which each row ends, numbered as in `estimators_`."""
+        X, forest = self._encode(X), self._ensemble.forest
+        with Team(self.n_jobs) as team:
+            return np.column_stack([find_nodes(forest[k].tree, X, team) for k in range(len(forest))])
 
     def _learner(self) -> Any:
         return self._tree(**{name: getattr(self, name) for name in _TREE_PARAMETERS})
