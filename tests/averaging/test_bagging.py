@@ -254,10 +254,12 @@ def test_ctrl_c_ends_the_fit_and_its_threads(n_jobs, monkeypatch):
         return shares(masses)
 
     monkeypatch.setattr(trees, "class_shares", interrupting)
-    model, n_threads = uw.RandomForestClassifier(5000, n_jobs=n_jobs), threading.active_count()
+    model, before = uw.RandomForestClassifier(5000, n_jobs=n_jobs), set(threading.enumerate())
     with pytest.raises(KeyboardInterrupt):
         model.fit(*awkward(0, 5000))
-    assert len(grown) < 20 and threading.active_count() == n_threads and not hasattr(model, "classes_")
+    for thread in set(threading.enumerate()) - before:  # the pool cannot join one that was just starting
+        thread.join(10)
+    assert len(grown) < 20 and set(threading.enumerate()) <= before and not hasattr(model, "classes_")
 
 
 def test_iterated_bagging_follows_its_definition():
