@@ -1,0 +1,139 @@
+"""The formats other than separated text, each through its library."""
+
+import io
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from upweight.cli.reading.layout import HEAD_ROWS, find_layout
+from upweight.cli.reading.names import distinct_names, listing
+from upweight.cli.reading.options import ReadOptions
+from upweight.cli.reading.source import File, Source
+from upweight.extras import require_extra
+
+
+class Parquet(Source):
+    format, text_is_typed = "Parquet", True
+
+    def __init__(self, file: File, options: ReadOptions) -> None:
+        import pyarrow.parquet
+
+        super().__init__(file, options)
+        self._parquet = pyarrow.parquet.ParquetFile(
+            pa.py_buffer(file.head(-1)) if file.is_gzip else pa.OSFile(str(file.path)), pre_buffer=False
+        )
+        self.names = distinct_names(self._parquet.schema_arrow.names)
+
+    def _tables(self, *, whole: bool) -> Iterator[Any]:
+        if whole or not self._parquet.metadata.num_rows:
+            tables = iter([self._parquet.read()])
+        else:
+            tables = map(pa.table, self._parquet.iter_batches((1 << 21) // len(self.names) + 1))
+        return (table.rename_columns(self.names) for table in tables)
+
+
+class Workbook(Source):
+    format = "xlsx"
+
+    def __init__(self, file: File, options: ReadOptions) -> None:
+        super().__init__(file, options)
+        fastexcel = require_extra("fastexcel", "excel")
+        try:
+            self._table = self._load(fastexcel.read_excel(file.head(-1)))
+        except fastexcel.FastExcelError as error:
+            raise ValueError(f"it is not a workbook that can be opened ({str(error).splitlines()[0]})") from error
+
+    def _load(self, book: Any) -> Any:
+        sheets, above = book.sheet_names, self.options.skip_rows or 0
+        sheet = self.options.sheet or sheets[0]
+        if sheet not in sheets:
+            raise ValueError(f"it has no sheet {sheet!r}. Its sheets are {listing(sheets)}")
+        if len(sheets) > 1 and not self.options.sheet:
+            self.notes.append(f"Read the first of the sheets {listing(sheets)}; --sheet picks another")
+
+        def load(skip: int, **settings: Any) -> Any:
+            return pa.table(book.load_sheet(sheet, header_row=None, skip_rows=skip, eager=True, **settings))
+
+        head = load(above, n_rows=HEAD_ROWS, dtypes="string")
+        columns = [column.fill_null("").to_pylist() for column in head.columns]
+        layout = find_layout(list(zip(*columns, strict=True)), self.options)
+        self.names, self.has_header = layout.names, layout.has_header
+        self.notes += layout.notes
+        if layout.start == len(head):
+            return head.slice(0, 0).rename_columns(self.names)
+        # A type guessed from the first rows would turn later text into gaps.
+        return load(above + layout.start, schema_sample_rows=None).rename_columns(self.names)
+
+    def _tables(self, *, whole: bool) -> Iterator[Any]:
+        yield self._table
+
+
+class Arff(Source):
+    format, text_is_typed = "ARFF", True
+
+    def __init__(self, file: File, options: ReadOptions) -> None:
+        from scipy.io import arff
+
+        super().__init__(file, options)
+        with file.open_text(file.encoding(options)) as text:
+            try:
+                records, declared = arff.loadarff(io.StringIO(text.read(), newline=None))
+            except (arff.ArffError, NotImplementedError, StopIteration, IndexError, ValueError) as error:
+                raise ValueError(
+                    f"it cannot be read as ARFF ({error or 'no @data line'}). Rows must be dense and complete, "
+                    "and attributes numeric, date, or nominal in ASCII; save other data as CSV"
+                ) from error
+        self.names = distinct_names(name.strip("'\"") for name in declared.names())
+        self.default_target = self.names[-1]
+        self._table = pa.table([self._column(records[name]) for name in declared.names()], self.names)
+
+    @staticmethod
+    def _column(values: np.ndarray) -> Any:
+        if values.dtype.kind == "S":
+            return pa.array(np.char.strip(values.astype(str), "'\""))
+        return pa.array(values.astype("M8[us]") if values.dtype.kind == "M" else values.copy())
+
+    def _tables(self, *, whole: bool) -> Iterator[Any]:
+        yield self._table
+
+
+class Libsvm(Source):
+    """Its table has the labels, and for each row the lists of its indices and values, so it stays sparse."""
+
+    format, text_is_typed, default_target = "LIBSVM", True, "label"
+
+    def __init__(self, file: File, options: ReadOptions) -> None:
+        super().__init__(file, options)
+        self.names = ["label"]
+
+    def _tables(self, *, whole: bool) -> Iterator[Any]:
+        from sklearn.datasets import load_svmlight_file
+
+        with self.file.open_text(self.file.encoding(self.options)) as text:
+            for first in itertools.count():
+                lines = text.readlines(1 << 24)
+                if first and not lines:
+                    return
+                try:
+                    X, y = load_svmlight_file(io.BytesIO("\n".join(lines).encode()), zero_based=True)
+                except (ValueError, OverflowError) as error:
+                    raise ValueError(f"it cannot be read as LIBSVM ({error})") from error
+                starts = pa.array(X.indptr, pa.int64())
+                indices, values = (pa.LargeListArray.from_arrays(starts, each) for each in (X.indices, X.data))
+                yield pa.table({"label": y, "indices": indices, "values": values})
+
+
+def sparse_rows(table: Any, first_index: int, n_features: int | None = None) -> Any:
+    """The matrix in a LIBSVM table. Indices outside the given columns are dropped."""
+    from scipy import sparse
+
+    indices, values = table["indices"].combine_chunks(), table["values"].combine_chunks()
+    rows = np.repeat(np.arange(len(table)), indices.value_lengths().to_numpy())
+    columns = indices.flatten().to_numpy() - first_index
+    width = n_features or int(columns.max(initial=0)) + 1
+    known = (columns >= 0) & (columns < width)
+    cells = values.flatten().to_numpy()[known], (rows[known], columns[known])
+    return sparse.csr_array(cells, shape=(len(table), width))

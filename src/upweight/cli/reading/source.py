@@ -1,0 +1,138 @@
+"""What the readers of all formats have in common."""
+
+import gzip
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import chardet
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from upweight.cli.reading.cells import is_text
+from upweight.cli.reading.names import counted, positional_name
+from upweight.cli.reading.options import ReadOptions
+
+GZIP = b"\x1f\x8b"
+_ENCODING_BYTES = 4 << 20
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totale|合计|总计|合計|итого):?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class File:
+    """A file that can be read more than once, perhaps through gzip."""
+
+    path: Path
+    title: str
+
+    @property
+    def is_gzip(self) -> bool:
+        with self.path.open("rb") as file:
+            return file.read(2) == GZIP
+
+    def open(self) -> IO[bytes]:
+        return gzip.open(self.path) if self.is_gzip else self.path.open("rb")  # type: ignore[return-value]
+
+    def head(self, size: int) -> bytes:
+        with self.open() as file:
+            return file.read(size)
+
+    def open_text(self, encoding: str) -> IO[str]:
+        return io.TextIOWrapper(self.open(), encoding, newline="")
+
+    def encoding(self, options: ReadOptions) -> str:
+        if options.encoding:
+            return options.encoding
+        # A few rows say little, so a model's later files are in its training file's code page, or in Unicode.
+        known = options.expected_encoding
+        found = chardet.detect(
+            self.head(_ENCODING_BYTES),
+            encoding_era=chardet.EncodingEra.MODERN_WEB,
+            max_bytes=_ENCODING_BYTES,
+            compat_names=False,
+            include_encodings=[known, "ascii", "utf-8", "utf-8-sig", "utf-16"] if known else None,
+            no_match_encoding=known or "cp1252",
+        )["encoding"]
+        if found is None:
+            raise ValueError("it is not text, Parquet or xlsx. If it is text, give --encoding")
+        return "utf-8" if found == "ascii" else str(found)
+
+
+class Source:
+    """An open table. A reader sets `names`, and gives the rows by `_tables`."""
+
+    format: str
+    names: list[str]
+    has_header = True
+    text_is_typed = False  # True where text that looks like numbers was declared to be text
+    default_target: str | None = None
+    encoding: str | None = None
+
+    def __init__(self, file: File, options: ReadOptions) -> None:
+        self.file, self.options = file, options
+        self.notes: list[str] = []  # whatever was not read as a row, or was read in a way worth knowing
+
+    @property
+    def description(self) -> str:
+        return self.format
+
+    def _tables(self, *, whole: bool) -> Iterator[Any]:
+        """The rows in at least one table: in few if `whole`, and otherwise in tables of bounded size."""
+        raise NotImplementedError
+
+    def read(self) -> Any:
+        """Every row that is not empty or a total."""
+        table = pa.concat_tables(self._tables(whole=True))
+        if self.text_is_typed:
+            return table
+        if (is_empty := _empty_rows(table)).any():
+            self.notes.append(f"Skipped {counted(is_empty.sum(), 'empty row')}")
+            table = table.filter(~is_empty)
+        if word := _total_word(table):
+            self.notes.append(f"Skipped the last row, a total: {word!r}")
+            table = table.slice(0, len(table) - 1)
+        while table.num_columns > 1 and self._is_padding(table):
+            table = table.remove_column(table.num_columns - 1)
+        return table
+
+    def stream(self) -> Iterator[Any]:
+        """Every row in order, a table at a time. Only empty rows that end the file are left out."""
+        held = 0
+        for table in self._tables(whole=False):
+            used = np.flatnonzero(~_empty_rows(table)) if not self.text_is_typed else [len(table) - 1]
+            end = used[-1] + 1 if len(used) else 0
+            while end and held:
+                size = min(held, 1 << 16)
+                yield pa.table([pa.nulls(size, kind) for kind in table.schema.types], schema=table.schema)
+                held -= size
+            yield table.slice(0, end)
+            held += len(table) - end
+        if held:
+            self.notes.append(f"Skipped {counted(held, 'empty row')} at the end")
+
+    def _is_padding(self, table: Any) -> bool:
+        last = table.num_columns - 1
+        return self.names[last] == positional_name(last) and _empty_rows(table.select([last])).all()
+
+
+def _empty_rows(table: Any) -> Any:
+    is_empty = np.ones(len(table), bool)
+    for column in table.columns:
+        if not is_empty.any():
+            break
+        blank = pc.utf8_is_space(column).fill_null(True) if is_text(column) else column.is_null()
+        is_empty &= blank.to_numpy()
+    return is_empty
+
+
+def _total_word(table: Any) -> str | None:
+    """The word that starts the last row, if it marks a total and no other row has it."""
+    for column in table.columns if len(table) > 2 else ():
+        if (cell := column[-1].as_py()) is not None:
+            is_total = isinstance(cell, str) and _TOTAL.fullmatch(cell.strip())
+            return cell if is_total and pc.sum(pc.equal(column, cell)).as_py() == 1 else None
+    return None
