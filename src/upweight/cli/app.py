@@ -1,88 +1,272 @@
 """The verbs. Each imports what it needs when it runs, so that help is instant."""
 
+import contextlib
+import io
+import os
 import sys
-import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 import upweight
+from upweight.cli import flags
+from upweight.cli.flags import column_flags, model_flags, reading_flags, with_flags
+from upweight.cli.reading.options import ReadOptions
 
-app = typer.Typer(help="AdaBoost on a CSV or Parquet file.", no_args_is_help=True, add_completion=False)
+app = typer.Typer(
+    help="From a file of data to a strong model. Start with: upweight fit DATA --target COLUMN -o MODEL",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="rich",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
-Data = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A CSV or Parquet file.")]
-Model = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A file that `fit` saved.")]
-Target = Annotated[str, typer.Option(help="The column to predict.")]
+
+def _output(text: str) -> Any:
+    return typer.Option("--output", "-o", help=text, metavar="FILE", show_default=False, readable=False)
+
+
+Data = Annotated[
+    str, typer.Argument(help="CSV or other text, Parquet, xlsx, ARFF or LIBSVM; - for standard input.")
+]
+Model = Annotated[Path, typer.Argument(help="A model file, from `upweight fit -o` or `model.save`.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"upweight {upweight.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@contextlib.contextmanager
+def _running(as_json: bool, output: Path | None = None, *inputs: str | Path) -> Iterator[Any]:
+    """A verb's display. A user's mistake ends the verb with a line on standard error and status 1."""
+    from upweight.cli.display import Display, printable
+    from upweight.cli.writing import check_output
+
+    said: set[str] = set()
+
+    def warn(message: Any, *details: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            print(f"Warning: {printable(str(message))}", file=sys.stderr)
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = warn  # type: ignore[assignment]
+            check_output(output, *inputs)
+            display = Display(as_json)
+            yield display
+            display.finish()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains
+        raise typer.Exit(141) from None
+    except (ValueError, TypeError, OSError, ImportError, NotImplementedError, MemoryError) as error:
+        is_about_file = isinstance(error, OSError) and error.filename
+        cause = f"{error.filename}: {error.strerror}" if is_about_file else str(error) or "out of memory"  # type: ignore[attr-defined]
+        print(f"Error: {printable(cause)}", file=sys.stderr)
+        raise typer.Exit(1) from None
+
+
+def _file_or_none(output: Path | None) -> Path | None:
+    return None if str(output) == "-" else output
 
 
 @app.command()
+@with_flags(columns=column_flags, choices=model_flags, options=reading_flags)
 def fit(
     data: Data,
-    target: Target,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Where to save the model.")] = None,
-    n_estimators: int = 50,
-    learning_rate: float = 1.0,
-    max_depth: int = 1,
-    max_bins: int | None = None,
-    random_state: int = 0,
+    columns: Any,
+    choices: Any,
+    options: ReadOptions,
+    output: Annotated[Path | None, _output("Where to save the model.")] = None,
+    sample_weight: flags.Weight = None,
+    score: Annotated[bool, typer.Option(help="Score on held-out rows before the fit to all rows.")] = True,
+    trace: Annotated[bool, typer.Option("--trace", help="Show each round of AdaBoost, untuned.")] = False,
+    as_json: Json = False,
 ) -> None:
-    """Fit a model."""
-    from upweight.cli.tables import pick_columns, read_table
+    """Tune and fit a model, and score it on held-out rows. A parameter that you give is held fixed."""
+    if str(output) == "-":
+        raise typer.BadParameter("a model needs a file, not standard output", param_hint="--output")
+    if trace and choices.ensemble != "adaboost":
+        raise typer.BadParameter("only AdaBoost has a trace", param_hint="--trace")
+    with _running(as_json, output, data) as display:
+        from upweight.cli.training_file import read_training
 
-    table, started = read_table(data), time.perf_counter()
-    y = pick_columns(table, [target])[0]
-    model = upweight.AdaBoostClassifier(
-        n_estimators=n_estimators,
-        learning_rate=learning_rate,
-        max_depth=max_depth,
-        max_bins=max_bins,
-        random_state=random_state,
-        verbose=sys.stderr.isatty(),
-    ).fit(table.drop_columns(target), y)
-    print(
-        f"Fitted {model.n_estimators_} rounds to {len(table):,} rows in {time.perf_counter() - started:.2f} s"
-    )
-    print(f"Training accuracy {1 - model.history_['train_error'][-1]:.4f}")
-    if output:
-        model.save(output)
+        rows, recipe = read_training(data, replace(columns, weight=sample_weight), options)
+        display.read(rows)
+        from upweight.cli import fitting
+
+        choices = replace(choices, tune=choices.tune and not trace)
+        fitting.fit(rows, recipe, choices, display, output=output, held_out=score, trace=trace)
 
 
 @app.command()
-def predict(model: Model, data: Data, output: Annotated[Path, typer.Option("--output", "-o")]) -> None:
-    """Write each row's prediction and class probabilities."""
-    from upweight.cli.tables import write_table
+@with_flags(options=reading_flags)
+def predict(
+    model: Model,
+    data: Data,
+    options: ReadOptions,
+    output: Annotated[
+        Path | None, _output(".csv, .tsv, .json or .parquet; by default standard output.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, typer.Option(help="Columns to carry through, such as an id.", metavar="COLS")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write each row's prediction and class probabilities, in the file's order."""
+    if options.skip_bad_rows:
+        raise typer.BadParameter(
+            "predict keeps every row, so correct the bad ones", param_hint="--skip-bad-rows"
+        )
+    output = _file_or_none(output)
+    with _running(as_json and output is not None, output, model, data) as display:
+        from upweight.cli import predicting
 
-    fitted, _, X = _open(model, data)
-    shares = {
-        f"probability_{label}": each
-        for label, each in zip(fitted.classes_, fitted.predict_proba(X).T, strict=True)
-    }
-    write_table({"prediction": fitted.predict(X), **shares}, output)
+        done = predicting.predict(upweight.load(model), data, options, keep or (), output, as_json)
+        display.predicted(done, output)
 
 
 @app.command()
-def evaluate(model: Model, data: Data, target: Target) -> None:
-    """Score a model on labelled rows."""
-    from sklearn.metrics import log_loss
+@with_flags(options=reading_flags)
+def evaluate(
+    model: Model,
+    data: Data,
+    options: ReadOptions,
+    target: flags.Target = None,
+    sample_weight: flags.Weight = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model on labelled rows. The target is the one it was fitted to, unless given."""
+    with _running(as_json) as display:
+        from upweight.cli import scoring
+        from upweight.cli.later_file import read_labelled
 
-    from upweight.cli.tables import pick_columns
+        fitted = upweight.load(model)
+        rows = read_labelled(fitted, data, target, sample_weight, options)
+        display.labelled(rows)
+        display.evaluated(
+            scoring.judged(scoring.guesses(fitted, rows), scoring.trivial_guesses(rows, rows), rows)
+        )
 
-    fitted, table, X = _open(model, data)
-    y = pick_columns(table, [target])[0].to_numpy()
-    print(f"Accuracy {fitted.score(X, y):.4f}")
-    print(f"Log loss {log_loss(y, fitted.predict_proba(X), labels=fitted.classes_):.4f}")
+
+@app.command()
+def describe(model: Model, as_json: Json = False) -> None:
+    """Show what a model is and what it leans on; for stumps, its points scorecard."""
+    with _running(as_json) as display:
+        display.result(upweight.describe(upweight.load(model)))
 
 
-def _open(model: Path, data: Path) -> tuple[Any, Any, Any]:
-    from upweight.cli.tables import pick_columns, read_table
+@app.command()
+@with_flags(options=reading_flags)
+def report(
+    model: Model,
+    data: Data,
+    options: ReadOptions,
+    output: Annotated[Path | None, _output("The page; by default the model's name with .html.")] = None,
+    target: flags.Target = None,
+    as_json: Json = False,
+) -> None:
+    """Write one HTML page about a model on labelled rows. It works offline."""
+    if output is None and (output := model.with_name(f"{model.stem}.html")).exists():
+        raise typer.BadParameter(
+            f"{output} exists: name it to replace it, or name another", param_hint="--output"
+        )
+    if str(output) == "-":
+        raise typer.BadParameter("a report needs a file, not standard output", param_hint="--output")
+    with _running(as_json, output, model, data) as display:
+        from upweight.cli.later_file import read_labelled
 
-    fitted, table = upweight.load(model), read_table(data)
-    return fitted, table, pick_columns(table, list(fitted.feature_names_in_))
+        fitted = upweight.load(model)
+        rows = read_labelled(fitted, data, target, None, options)
+        display.labelled(rows)
+        page = upweight.report(fitted, rows.X, rows.y)
+        page.save(output)
+        if as_json:
+            display.result(page, "report")
+        display.saved(output)
+
+
+@app.command()
+@with_flags(columns=column_flags, options=reading_flags)
+def compare(
+    data: Data,
+    columns: Any,
+    options: ReadOptions,
+    n_estimators: flags.Rounds = None,
+    cv: flags.Folds = None,
+    scoring: flags.Scoring = None,
+    random_state: flags.Seed = 0,
+    n_jobs: flags.Jobs = None,
+    as_json: Json = False,
+) -> None:
+    """Cross-validate every ensemble that suits the task, on the same folds."""
+    given = {"n_estimators": n_estimators, "cv": cv, "scoring": scoring, "n_jobs": n_jobs}
+    given = {name: value for name, value in given.items() if value is not None}
+    with _running(as_json) as display:
+        from upweight.cli.training_file import read_training
+
+        rows, _ = read_training(data, columns, options)
+        display.read(rows)
+        shown = int(sys.stderr.isatty())
+        table = upweight.compare(
+            rows.X, rows.y, task=rows.task, random_state=random_state, verbose=shown, **given
+        )
+        display.result(table, "comparison")
+
+
+@app.command()
+def export(
+    model: Model,
+    output: Annotated[Path | None, _output(".onnx or .c; by default standard output.")] = None,
+    format: Annotated[
+        Literal["onnx", "c"] | None, typer.Option(help="By default the output's name decides.")
+    ] = None,
+    prefix: Annotated[str, typer.Option(help="Starts every name in the C file.")] = "model",
+    as_json: Json = False,
+) -> None:
+    """Write a model as ONNX, or as one C file that needs no library."""
+    output = _file_or_none(output)
+    kind = format or {".onnx": "onnx", ".c": "c", ".h": "c"}.get(output.suffix.lower() if output else "")
+    if kind is None:
+        raise typer.BadParameter(
+            "give onnx or c, or -o with a name that ends in .onnx or .c", param_hint="--format"
+        )
+    if output is None and (as_json or (kind == "onnx" and sys.stdout.isatty())):
+        raise typer.BadParameter("name the file to write", param_hint="--output")
+    with _running(as_json, output, model) as display:
+        from upweight.cli.writing import writing
+
+        fitted = upweight.load(model)
+        content = (
+            upweight.to_c(fitted, prefix).encode()
+            if kind == "c"
+            else upweight.to_onnx(fitted).SerializeToString()
+        )
+        with writing(output) as file:
+            file.write(content)
+        if output:
+            display.add(format=kind, bytes=len(content))
+            display.saved(output)
 
 
 def main() -> None:
-    try:
-        app()
-    except (ValueError, TypeError, OSError) as error:
-        sys.exit(f"Error: {error}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a label's script
+    app()

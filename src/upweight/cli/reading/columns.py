@@ -33,6 +33,7 @@ class Cells:
     decimal: str | None = None
     date_order: str | None = None
     missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
     rows_before: int = 0
 
     def infer(self, *, text_is_typed: bool = False) -> tuple[Reading, Any]:
@@ -64,6 +65,8 @@ class Cells:
                 raise ValueError(f"Column {self.name!r} holds {kind}s, but should hold {reading.kind}s")
             return self._checked(_from_typed(self.values))
         text = self._text(NO_NUMBER)
+        if reading.kind == NUMBER and _are_flags(text):
+            return text.cast(pa.bool_()).cast(pa.float64())
         return self._checked(self._complete(text, self._parse(text, reading), reading))
 
     def with_date_order(self, reading: Reading) -> Reading:
@@ -86,7 +89,9 @@ class Cells:
     def _declared_kind(self) -> str:
         kind, types = self.values.type, pa.types
         if types.is_nested(kind):
-            raise ValueError(f"Column {self.name!r} holds {kind}, not single values: leave it out with --drop")
+            raise ValueError(
+                f"Column {self.name!r} holds {kind}, not single values: leave it out with --drop"
+            )
         if types.is_timestamp(kind) or types.is_date(kind):
             return DATE
         if types.is_time(kind):
@@ -102,7 +107,10 @@ class Cells:
         return plain_numbers(self.values)
 
     def _text(self, more_gaps: tuple[str, ...] = ()) -> Any:
-        return without(self.values.cast(pa.string()), (*MISSING, *more_gaps, *self.missing))
+        gaps = [
+            gap for gap in (*MISSING, *more_gaps, *self.missing) if more_gaps or gap not in self.not_missing
+        ]
+        return without(self.values.cast(pa.string()), gaps)
 
     def _categories(self) -> Any:
         text = self._text()
@@ -151,7 +159,9 @@ class Cells:
             advice += f", or change --date-order, which is {reading.date_order}"
         if deciding:
             advice += f", or read the column as text with --categorical-features {self.name!r}"
-        raise ValueError(f"Column {self.name!r} holds {reading.kind}s, but {self._place(row)} has {stray!r}. {advice}")
+        raise ValueError(
+            f"Column {self.name!r} holds {reading.kind}s, but {self._place(row)} has {stray!r}. {advice}"
+        )
 
     def _checked(self, values: Any) -> Any:
         """With null for NaN and for the numbers that --missing lists, and with no infinity."""
@@ -185,6 +195,10 @@ def _from_typed(values: Any) -> Any:
         exact = pa.time64("us") if pa.types.is_time(values.type) else pa.duration("us")
         return pc.divide(values.cast(exact, safe=False).cast(pa.int64()), 1e6)
     return values if values.type == pa.float32() else values.cast(pa.float64(), safe=False)
+
+
+def _are_flags(text: Any) -> bool:
+    return bool(pc.all(pc.match_substring_regex(text, "^(true|false)$", ignore_case=True)).as_py())
 
 
 def _has_leading_zeros(text: Any) -> bool:

@@ -24,6 +24,7 @@ _UNSPLIT = re.compile(r"[,;|\t]|\d \d")
 class Delimited(Source):
     format = "text"
     encoding: str
+    separator: str
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         super().__init__(file, options)
@@ -37,7 +38,9 @@ class Delimited(Source):
         declared = re.fullmatch(r"sep=(.)", lines[0].rstrip("\r\n")) if lines else None
         if declared:
             lines, self._lines_above = lines[1:], self._lines_above + 1
-        self.separator = options.separator or (declared[1] if declared else _find_separator(lines, file.title))
+        self.separator = options.separator or (
+            declared[1] if declared else _find_separator(lines, file.title)
+        )
         reader = _split(lines, self.separator)
         rows, ends = [], [0]
         for row in reader:
@@ -78,7 +81,9 @@ class Delimited(Source):
 
     def _regular_tables(self, whole: bool) -> Iterator[Any]:
         settings = (
-            pyarrow.csv.ReadOptions(column_names=self.names, skip_rows=self._lines_above, block_size=_BLOCK_BYTES),
+            pyarrow.csv.ReadOptions(
+                column_names=self.names, skip_rows=self._lines_above, block_size=_BLOCK_BYTES
+            ),
             pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=self._schema, null_values=[""], strings_can_be_null=True),
         )
@@ -93,7 +98,9 @@ class Delimited(Source):
             lines = iter(lambda: text.readline(MOST_LINE_LENGTH), "")
             for number, line in enumerate(itertools.islice(lines, self._lines_above, None)):
                 if len(line) == MOST_LINE_LENGTH:
-                    raise ValueError(f"it has a line longer than the limit of {MOST_LINE_LENGTH:,} characters")
+                    raise ValueError(
+                        f"it has a line longer than the limit of {MOST_LINE_LENGTH:,} characters"
+                    )
                 yield line if number else line.removeprefix("\ufeff")
 
     def _careful_rows(self) -> Iterator[Row]:
@@ -131,7 +138,9 @@ class Delimited(Source):
                     text = itertools.islice(self._lines(), line - self._lines_above - 1, None)
                     next(_split(text, self.separator, strict=True))
                 except csv.Error:
-                    raise ValueError(f"a quote that opens on line {line:,} is never closed. Correct it") from None
+                    raise ValueError(
+                        f"a quote that opens on line {line:,} is never closed. Correct it"
+                    ) from None
 
 
 def _has_line_break(column: Any) -> bool:

@@ -44,7 +44,9 @@ class Workbook(Source):
         try:
             self._table = self._load(fastexcel.read_excel(file.head(-1)))
         except fastexcel.FastExcelError as error:
-            raise ValueError(f"it is not a workbook that can be opened ({str(error).splitlines()[0]})") from error
+            raise ValueError(
+                f"it is not a workbook that can be opened ({str(error).splitlines()[0]})"
+            ) from error
 
     def _load(self, book: Any) -> Any:
         sheets, above = book.sheet_names, self.options.skip_rows or 0
@@ -122,7 +124,9 @@ class Libsvm(Source):
                 except (ValueError, OverflowError) as error:
                     raise ValueError(f"it cannot be read as LIBSVM ({error})") from error
                 starts = pa.array(X.indptr, pa.int64())
-                indices, values = (pa.LargeListArray.from_arrays(starts, each) for each in (X.indices, X.data))
+                indices, values = (
+                    pa.LargeListArray.from_arrays(starts, each) for each in (X.indices, X.data)
+                )
                 yield pa.table({"label": y, "indices": indices, "values": values})
 
 

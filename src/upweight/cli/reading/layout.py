@@ -89,7 +89,9 @@ class _Head:
         """The first row that is not a title."""
         if self.options.skip_rows is not None:
             return next(i for i, row in enumerate(self.rows) if any(row))
-        return next(i for i, row in enumerate(self.rows) if len(row) == self.width and not self._is_title(row))
+        return next(
+            i for i, row in enumerate(self.rows) if len(row) == self.width and not self._is_title(row)
+        )
 
     def header(self) -> int | None:
         if self.options.header is False:
@@ -98,7 +100,11 @@ class _Head:
         last = first + 1 if self.options.skip_rows is not None else _MOST_TITLE_ROWS
         candidates = {}
         for i, row in enumerate(self.rows[:last]):
-            if len(row) < self.used - 1 or self._is_title(row) or (is_comment(row) and len(row) != self.width):
+            if (
+                len(row) < self.used - 1
+                or self._is_title(row)
+                or (is_comment(row) and len(row) != self.width)
+            ):
                 continue
             known = len(self.expected.intersection(map(folded, row)))
             words, figures = self._count(row)
@@ -146,11 +152,15 @@ class _Head:
         texts = [j for j in range(min(len(row), self.used)) if j not in self.figures]
         if not self.options.expect_header or any(row[j] == other[j] for j in texts for other in below):
             return False
-        if not self.figures or (self.used > 3 and list(row[: self.used - 1]) == list(map(str, range(self.used - 1)))):
+        if not self.figures or (
+            self.used > 3 and list(row[: self.used - 1]) == list(map(str, range(self.used - 1)))
+        ):
             return True
         odd_label = any(10 * len({other[j] for other in below}) < len(below) for j in texts)
         if self._count(row)[0] or odd_label:
-            raise ValueError(f"its first row, {_quoted(row)}, could be names or data: give --header or --no-header")
+            raise ValueError(
+                f"its first row, {_quoted(row)}, could be names or data: give --header or --no-header"
+            )
         return False
 
     def _starts_with_row_names(self) -> bool:

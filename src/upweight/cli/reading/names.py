@@ -60,7 +60,9 @@ class Names:
         """The column that a flag gives by name, by position from 1, or as "first" or "last"."""
         if name := self.match(wanted):
             return name
-        position = int(wanted) if wanted.isdecimal() else {"first": 1, "last": len(self._names)}.get(wanted, 0)
+        position = (
+            int(wanted) if wanted.isdecimal() else {"first": 1, "last": len(self._names)}.get(wanted, 0)
+        )
         if 1 <= position <= len(self._names):
             return self._names[position - 1]
         raise ValueError(f"{flag}: there is no column {wanted!r}. {self.suggestion(wanted)}")

@@ -14,6 +14,7 @@ class ReadOptions:
     decimal: str | None = None
     date_order: str | None = None
     missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
     skip_bad_rows: bool = False
     # Not flags, but clues from --target or from the model's training file.
     expected_names: tuple[str, ...] = ()

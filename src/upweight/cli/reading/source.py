@@ -71,6 +71,7 @@ class Source:
     text_is_typed = False  # True where text that looks like numbers was declared to be text
     default_target: str | None = None
     encoding: str | None = None
+    separator: str | None = None
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         self.file, self.options = file, options

@@ -1,0 +1,90 @@
+"""The work of `upweight fit`: read, score on held-out rows, then fit to all of them."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+import upweight
+from upweight.cli import scoring
+from upweight.cli.dataset import Dataset
+from upweight.cli.display import Display
+from upweight.cli.models import ModelChoices, build, is_tuned
+from upweight.cli.recipe import Recipe
+
+_ENOUGH_HELD_OUT = 100  # with fewer rows than this, a score is mostly luck
+
+
+def fit(
+    data: Dataset,
+    recipe: Recipe,
+    choices: ModelChoices,
+    display: Display,
+    *,
+    output: Path | None,
+    held_out: bool,
+    trace: bool,
+) -> None:
+    started = time.perf_counter()
+    notes: list[str] = []
+    model = build(choices, data.task, notes)
+    model.set_params(verbose=int(sys.stderr.isatty()))
+    folds = scoring.held_out_folds(data, model.random_state, _ENOUGH_HELD_OUT) if held_out else []
+    if held_out and not folds:
+        notes.append("There are too few rows to hold any out, so there is no score")
+    if limit := getattr(model, "time_limit", None):
+        model.set_params(time_limit=limit / (len(folds) + 1))
+    score = _score(model, data, folds, display) if folds else None
+    display.progress(f"{'Tuning' if is_tuned(model) else 'Fitting'} on all {len(data.y):,} rows")
+    model = _fitted(model, data)
+    recipe.attach(model)
+    if output:
+        model.save(output)
+    display.model(_account(model, choices) | {"seconds": time.perf_counter() - started, "notes": notes})
+    if trace:
+        display.result(upweight.trace(model, data.X, data.y, **_weighted(data)), "trace")
+    display.held_out(score)
+    display.saved(output, "add -o FILE to keep the model")
+
+
+def _weighted(data: Dataset) -> dict[str, Any]:
+    return {} if data.weights is None else {"sample_weight": data.weights}
+
+
+def _fitted(model: Any, data: Dataset) -> Any:
+    return clone(model).fit(data.X, data.y, **_weighted(data))
+
+
+def _score(model: Any, data: Dataset, folds: list[np.ndarray], display: Display) -> dict[str, Any]:
+    """The whole procedure, tuning included, runs without the rows that judge it."""
+    made, trivial = [], []
+    for number, rows in enumerate(folds, 1):
+        display.progress(f"Holding out {len(rows):,} rows for the score ({number} of {len(folds)})")
+        seen, unseen = data.take(np.delete(np.arange(len(data.y)), rows)), data.take(rows)
+        made.append(scoring.guesses(_fitted(model, seen), unseen))
+        trivial.append(scoring.trivial_guesses(seen, unseen))
+    return scoring.judged(scoring.joined(made), scoring.joined(trivial), data.take(np.concatenate(folds)))
+
+
+def _account(model: Any, choices: ModelChoices) -> dict[str, Any]:
+    final = model.best_estimator_ if is_tuned(model) else model
+    given = {name: value for name, value in choices.parameters.items() if name != "random_state"}
+    chosen = model.best_params_ if is_tuned(model) else {}
+    account = {
+        "class": type(final).__name__,
+        "estimator": choices.estimator,
+        "given": given,
+        "chosen": {name: value for name, value in chosen.items() if name not in given},
+        "rounds": final._ensemble.n_rounds,
+    }
+    importances = (
+        getattr(final, "feature_importances_", None) if choices.estimator in ("tree", "stump") else None
+    )
+    if importances is not None:
+        labels = final._ensemble.schema.labels
+        top = np.argsort(-importances, kind="stable")[:5]
+        account["top_features"] = {labels[j]: float(importances[j]) for j in top if importances[j] > 0}
+    return account

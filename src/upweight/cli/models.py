@@ -1,0 +1,85 @@
+"""From flags to an estimator."""
+
+import importlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import upweight
+from upweight.cli.roles import CLASSIFICATION
+
+# A classifier and a regressor for each choice.
+_ENSEMBLES = {
+    "adaboost": ("AdaBoostClassifier", "AdaBoostRegressor"),
+    "gradient-boosting": ("GradientBoostingClassifier", "GradientBoostingRegressor"),
+    "random-forest": ("RandomForestClassifier", "RandomForestRegressor"),
+    "bagging": ("BaggingClassifier", "BaggingRegressor"),
+    "multiboost": ("MultiBoostClassifier", None),
+    "iterated-bagging": (None, "IteratedBaggingRegressor"),
+}
+_LEARNERS = {
+    "linear": ("linear_model.LogisticRegression", "linear_model.Ridge"),
+    "knn": ("neighbors.KNeighborsClassifier", "neighbors.KNeighborsRegressor"),
+    "svm": ("svm.SVC", "svm.SVR"),
+    "naive-bayes": ("naive_bayes.GaussianNB", None),
+}
+
+
+@dataclass(frozen=True)
+class ModelChoices:
+    ensemble: str = "adaboost"
+    estimator: str = "tree"
+    steps: int | None = None
+    tune: bool = True
+    parameters: dict[str, Any] = field(default_factory=dict)  # only those that the user gave
+
+
+def flag(parameter: str) -> str:
+    return "--" + parameter.replace("_", "-")
+
+
+def build(choices: ModelChoices, task: str, notes: list[str]) -> Any:
+    name = _for_task(_ENSEMBLES[choices.ensemble], task, f"--ensemble {choices.ensemble}")
+    parameters = dict(choices.parameters)
+    if choices.estimator != "tree" or choices.steps is not None:
+        parameters["estimator"] = _learner(choices, task)
+    model = getattr(upweight, name)()
+    if choices.tune and choices.ensemble == "adaboost":
+        tuned = getattr(upweight, f"{name}CV")()
+        if not (unknown := _unknown(tuned, parameters)):
+            model = tuned
+        else:
+            notes.append(f"Not tuned, since the search does not cover {unknown}")
+    if unknown := _unknown(model, parameters):
+        raise ValueError(f"{unknown} does not apply to {name}")
+    return model.set_params(**parameters)
+
+
+def is_tuned(model: Any) -> bool:
+    return type(model).__name__.endswith("CV")
+
+
+def _unknown(model: Any, parameters: dict[str, Any]) -> str:
+    return ", ".join(flag(name) for name in parameters if name not in model.get_params(deep=False))
+
+
+def _for_task(pair: tuple[str | None, str | None], task: str, choice: str) -> str:
+    if (name := pair[task != CLASSIFICATION]) is None:
+        raise ValueError(f"{choice} cannot do {task}. If that is not the task, give --task")
+    return name
+
+
+def _learner(choices: ModelChoices, task: str) -> Any:
+    if choices.estimator == "stump":
+        _for_task(("stump", None), task, "--estimator stump")
+        return upweight.DecisionStump(steps=choices.steps)
+    if choices.steps is not None:
+        raise ValueError("--steps applies only to --estimator stump")
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    module, name = _for_task(_LEARNERS[choices.estimator], task, f"--estimator {choices.estimator}").split(
+        "."
+    )
+    learner = getattr(importlib.import_module(f"sklearn.{module}"), name)()
+    return make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), learner)

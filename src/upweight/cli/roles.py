@@ -1,0 +1,62 @@
+"""What a column is good for: which task a target sets, and which columns cannot be learned from."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from upweight.cli.reading.cells import filled, sample
+from upweight.cli.reading.columns import CATEGORY, NUMBER
+from upweight.data.limits import MOST_CATEGORIES
+
+CLASSIFICATION, REGRESSION = "classification", "regression"
+_FEW = 20
+_ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row_?(number|num)?|no\.?|#|unnamed: 0|__index_level_0__)$)"
+    r"|[a-z](Id|ID)$|编号|序号"
+)
+_CLASS_NAME = re.compile(r"class|label|category", re.IGNORECASE)
+
+
+def infer_task(name: str, kind: str, values: Any) -> str:
+    """Text is classes, and so are two values, or a few whole numbers that recur."""
+    if kind == CATEGORY:
+        return CLASSIFICATION
+    distinct = pc.unique(values).to_numpy()
+    is_few = len(distinct) <= _FEW or bool(_CLASS_NAME.search(name))
+    is_codes = is_few and 3 * len(distinct) <= len(values) and (distinct == np.floor(distinct)).all()
+    return CLASSIFICATION if is_codes or len(distinct) <= 2 else REGRESSION
+
+
+def seldom_repeats(text: Any) -> bool:
+    distinct, n = pc.count_distinct(text).as_py(), filled(text)
+    return bool(distinct > MOST_CATEGORIES or (distinct > _FEW and 2 * distinct > n) or distinct == n >= 10)
+
+
+def reason_to_leave_out(name: str, kind: str, values: Any, *, is_first: bool) -> str | None:
+    if not filled(values):
+        return "empty"
+    if kind == CATEGORY and seldom_repeats(values):
+        words = pc.mean(pc.count_substring(sample(values), " ")).as_py() + 1
+        return "free text" if words >= 3 else "identifier"
+    is_named_id = bool(_ID_NAME.search(name))
+    if kind != NUMBER or not (is_named_id or is_first):
+        return None
+    numbers = values.drop_null().to_numpy()
+    if (numbers != np.floor(numbers)).any():
+        return None
+    if is_named_id:
+        return "identifier" if len(np.unique(numbers)) > 0.9 * len(numbers) else None
+    counts_rows = len(numbers) >= 15 and (np.diff(numbers) == 1).all()
+    return "identifier" if counts_rows and (numbers[0] in (0, 1) or len(numbers) > 300) else None
+
+
+def gap_code(values: Any) -> float | None:
+    """A value such as -999 that recurs far below all the others, and so may stand for a gap."""
+    lowest = pc.min(values).as_py()
+    if lowest not in (-99, -200, -999, -9999, -99999):
+        return None
+    others = values.filter(pc.not_equal(values, lowest))
+    is_apart = len(others) and pc.min(others).as_py() > lowest / 2
+    return float(lowest) if is_apart and filled(values) - len(others) > 1 else None
