@@ -77,8 +77,9 @@ def _running(as_json: bool, output: Path | None = None, *inputs: str | Path) -> 
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains
         raise typer.Exit(141) from None
     except (ValueError, TypeError, OSError, ImportError, NotImplementedError, MemoryError) as error:
-        is_about_file = isinstance(error, OSError) and error.filename
-        cause = f"{error.filename}: {error.strerror}" if is_about_file else str(error) or "out of memory"  # type: ignore[attr-defined]
+        cause = str(error) or "out of memory"
+        if isinstance(error, OSError) and error.filename:
+            cause = f"{error.filename}: {error.strerror}"
         print(f"Error: {printable(cause)}", file=sys.stderr)
         raise typer.Exit(1) from None
 
@@ -217,7 +218,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Cross-validate every ensemble that suits the task, on the same folds."""
-    given = {"n_estimators": n_estimators, "cv": cv, "scoring": scoring, "n_jobs": n_jobs}
+    given: dict[str, Any] = {"n_estimators": n_estimators, "cv": cv, "scoring": scoring, "n_jobs": n_jobs}
     given = {name: value for name, value in given.items() if value is not None}
     with _running(as_json) as display:
         from upweight.cli.training_file import read_training
@@ -269,4 +270,4 @@ def export(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a label's script
-    app()
+    app(prog_name="upweight")

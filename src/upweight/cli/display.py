@@ -96,10 +96,8 @@ class Display:
     def model(self, account: dict[str, Any]) -> None:
         self.add(model=account)
         learner = "" if account["estimator"] == "tree" else f" of {account['estimator']}"
-        self.line(
-            "Model",
-            f"{account['class']}, {counted(account['rounds'], 'round')}{learner}, in {account['seconds']:.1f} s",
-        )
+        size = counted(account["rounds"], "round")
+        self.line("Model", f"{account['class']}, {size}{learner}, in {account['seconds']:.1f} s")
         for title in ("given", "chosen"):
             if flags := [
                 _as_flag(name, value) for name, value in account[title].items() if value is not None

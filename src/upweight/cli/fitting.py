@@ -14,6 +14,7 @@ from upweight.cli.dataset import Dataset
 from upweight.cli.display import Display
 from upweight.cli.models import ModelChoices, build, is_tuned
 from upweight.cli.recipe import Recipe
+from upweight.extras import require_extra
 
 _ENOUGH_HELD_OUT = 100  # with fewer rows than this, a score is mostly luck
 
@@ -31,8 +32,10 @@ def fit(
     started = time.perf_counter()
     notes: list[str] = []
     model = build(choices, data.task, notes)
+    if output and choices.estimator not in ("tree", "stump"):
+        require_extra("skops", "skops")  # now, not after the fit
     model.set_params(verbose=int(sys.stderr.isatty()))
-    folds = scoring.held_out_folds(data, model.random_state, _ENOUGH_HELD_OUT) if held_out else []
+    folds = scoring.held_out_folds(data, model._draw_seed(), _ENOUGH_HELD_OUT) if held_out else []
     if held_out and not folds:
         notes.append("There are too few rows to hold any out, so there is no score")
     if limit := getattr(model, "time_limit", None):

@@ -100,9 +100,7 @@ Target = Annotated[
         metavar="COL",
     ),
 ]
-Weight = Annotated[
-    str | None, option(COLUMNS, "A column of row weights.", "--sample-weight", "--weight", metavar="COL")
-]
+Weight = Annotated[str | None, option(COLUMNS, "A column of row weights.", "--sample-weight", metavar="COL")]
 
 
 def column_flags(
@@ -140,11 +138,11 @@ def _parsed(word: Any) -> Any:
     return None if word.lower() == "none" else word
 
 
-Seed = Annotated[int, option(MODEL, "The seed; by default 0.", min=0, max=2**32 - 1, metavar="N")]
+Seed = Annotated[int, option(MODEL, "The seed; by default 0.", metavar="N")]
 Jobs = Annotated[int | None, option(MODEL, "Threads; by default every core.", metavar="N")]
-Folds = Annotated[int | None, option(MODEL, "Folds of cross-validation.", min=2, metavar="N")]
+Folds = Annotated[int | None, option(MODEL, "Folds of cross-validation.", metavar="N")]
 Scoring = Annotated[str | None, option(MODEL, "A scikit-learn scorer, such as roc_auc.", metavar="NAME")]
-Rounds = Annotated[int | None, option(MODEL, "Rounds, or members.", min=1, metavar="N")]
+Rounds = Annotated[int | None, option(MODEL, "Rounds, or members.", metavar="N")]
 _ENSEMBLES = Literal[
     "adaboost", "gradient-boosting", "random-forest", "bagging", "multiboost", "iterated-bagging"
 ]
@@ -158,12 +156,10 @@ def _choices(kind: Any, text: str) -> Any:
 def model_flags(
     ensemble: Annotated[_ENSEMBLES, _choices(_ENSEMBLES, "The kind of model")] = "adaboost",
     estimator: Annotated[_LEARNERS, _choices(_LEARNERS, "The base learner")] = "tree",
-    steps: Annotated[
-        int | None, option(MODEL, "A grid for the textbook's stump.", min=1, metavar="N")
-    ] = None,
-    tune: Annotated[
-        bool, option(MODEL, "Choose AdaBoost's other parameters; on by default.", "--tune/--no-tune")
-    ] = True,
+    steps: Annotated[int | None, option(MODEL, "A grid for the textbook's stump.", metavar="N")] = None,
+    no_tune: Annotated[
+        bool, option(MODEL, "Use the defaults for parameters not given.", "--no-tune")
+    ] = False,
     n_estimators: Rounds = None,
     learning_rate: Annotated[float | None, _value("Shrinks each round.")] = None,
     algorithm: Annotated[str | None, _value("discrete, real, gentle or logit.")] = None,
@@ -186,14 +182,12 @@ def model_flags(
     target_error: Annotated[float | None, _value("Stop at this training error.")] = None,
     cv: Folds = None,
     scoring: Scoring = None,
-    time_limit: Annotated[
-        float | None, option(MODEL, "For tuning, in all.", min=0, metavar="SECONDS")
-    ] = None,
+    time_limit: Annotated[float | None, option(MODEL, "For tuning, in all.", metavar="SECS")] = None,
     random_state: Seed = 0,
     n_jobs: Jobs = None,
 ) -> Any:
     given = {name: _parsed(value) for name, value in locals().items() if value is not None}
     from upweight.cli.models import ModelChoices
 
-    own = {name: given.pop(name, None) for name in ("ensemble", "estimator", "steps", "tune")}
-    return ModelChoices(**own, parameters=given)
+    own = {name: given.pop(name, None) for name in ("ensemble", "estimator", "steps")}
+    return ModelChoices(**own, tune=not given.pop("no_tune"), parameters=given)

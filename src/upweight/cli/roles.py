@@ -13,7 +13,8 @@ from upweight.data.limits import MOST_CATEGORIES
 CLASSIFICATION, REGRESSION = "classification", "regression"
 _FEW = 20
 _ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|^(index|row_?(number|num)?|no\.?|#|unnamed: 0|__index_level_0__)$)"
+    r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|"
+    r"^(index|row_?(number|num)?|no\.?|#|unnamed: 0|__index_level_0__)$)"
     r"|[a-z](Id|ID)$|编号|序号"
 )
 _CLASS_NAME = re.compile(r"class|label|category", re.IGNORECASE)

@@ -67,9 +67,10 @@ class _TrainingFile:
         rows = labelled_rows(self.target, labels, notes)
         task, y = self._task_and_targets(target_reading.kind, labels.drop_null())
         first_index, left_out = None, dict.fromkeys(self.dropped, "--drop")
+        readings: dict[str, Reading] = {}
         if isinstance(source, Libsvm):
             first_index = 0 if pc.min(pc.list_flatten(self.table["indices"])).as_py() == 0 else 1
-            X, readings = sparse_rows(self.table, first_index), {}
+            X = sparse_rows(self.table, first_index)
             kinds, gaps, width = Counter({NUMBER: X.shape[1]}), 0, X.shape[1] + 1
         else:
             readings, X = self._read_features(left_out)
@@ -113,8 +114,8 @@ class _TrainingFile:
     def _cells(self, name: str) -> Cells:
         options = self.source.options
         # Where a format has its own mark for a gap, NA is a category like any other.
-        literal = MISSING[2:] if self.source.text_is_typed else ()
-        literal = tuple({*literal, *options.not_missing} - {*options.missing})
+        typed = MISSING[2:] if self.source.text_is_typed else ()
+        literal = tuple({*typed, *options.not_missing} - {*options.missing})
         return Cells(name, self.table[name], self.decimal, options.date_order, options.missing, literal)
 
     def _read_column(self, name: str) -> tuple[Reading, Any]:
@@ -136,13 +137,13 @@ class _TrainingFile:
         task = self.choices.task or roles.infer_task(self.target, kind, values)
         if pc.count_distinct(values).as_py() == 1:
             raise ValueError(
-                f"The target, {self.target!r}, is {values[0].as_py()!r} in every row: there is nothing to learn"
+                f"The target, {self.target!r}, is {values[0].as_py()!r} in every row: nothing to learn"
             )
         if task == roles.REGRESSION:
             return task, values.to_numpy()
         if not self.choices.task and roles.seldom_repeats(values):
             raise ValueError(
-                f"The target, {self.target!r}, is text that seldom repeats, so it does not look like classes. "
+                f"The target, {self.target!r}, is text that seldom repeats, unlike classes. "
                 "Check --target, or give --task"
             )
         if not is_text(values):

@@ -210,7 +210,7 @@ def _has_leading_zeros(text: Any) -> bool:
 
 
 def _are_codes(text: Any, values: Any) -> bool:
-    """Whether a column that partly reads as numbers or dates is categories, not values with a few mistakes."""
+    """Whether a column that partly reads as numbers or dates is categories, not values with mistakes."""
     strays = text.filter(pc.and_(values.is_null(), text.is_valid()))
     if _has_leading_zeros(text.filter(values.is_valid()) if len(strays) else text):
         return True

@@ -123,7 +123,7 @@ class Delimited(Source):
             else:
                 raise ValueError(
                     f"line {line:,} has {counted(len(row), 'cell')}, but the table has {width}: "
-                    f"{self.separator.join(row)[:80]!r}. Correct it, or leave such rows out with --skip-bad-rows"
+                    f"{self.separator.join(row)[:80]!r}. Correct it, or train with --skip-bad-rows"
                 )
         for reason, (line, count) in skipped.items():
             self.notes.append(f"Skipped {counted(count, reason)}, the first on line {line:,}")

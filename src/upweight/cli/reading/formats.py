@@ -85,7 +85,7 @@ class Arff(Source):
                 records, declared = arff.loadarff(io.StringIO(text.read(), newline=None))
             except (arff.ArffError, NotImplementedError, StopIteration, IndexError, ValueError) as error:
                 raise ValueError(
-                    f"it cannot be read as ARFF ({error or 'no @data line'}). Rows must be dense and complete, "
+                    f"it cannot be read as ARFF ({str(error) or 'no @data line'}). Rows must be dense, "
                     "and attributes numeric, date, or nominal in ASCII; save other data as CSV"
                 ) from error
         self.names = distinct_names(name.strip("'\"") for name in declared.names())
