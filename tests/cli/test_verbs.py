@@ -81,7 +81,7 @@ def test_regression(run, shop):
         ("-t sold --ensemble gradient-boosting", "GradientBoostingClassifier"),
         ("-t price --ensemble iterated-bagging", "IteratedBaggingRegressor"),
         ("-t sold --estimator stump --steps 10", "AdaBoostClassifier"),
-        ("-t sold --estimator naive-bayes", "AdaBoostClassifier"),
+        ("-t sold --estimator linear --drop day", "AdaBoostClassifier"),
     ],
 )
 def test_other_models(run, shop, flags, name):
@@ -216,7 +216,7 @@ def test_a_damaged_recipe_is_refused(run, model, damage):
 
 
 def test_a_files_text_cannot_command_the_terminal(run):
-    text = run("fit - -t y --no-tune", stdin="[bold]x,y\n1,\x1b[2Ja\n2,b\n")
+    text = run("fit - -t y --no-tune --encoding utf-8", stdin="[bold]x,y\n1,\x1b[2Ja\n2,b\n")
     assert "\x1b" not in text and "[bold]x" in text
 
 
@@ -224,6 +224,19 @@ def test_export(run, model):
     assert run("export model -o model.onnx --json")["format"] == "onnx"
     assert Path("model.onnx").read_bytes() == uw.to_onnx(model).SerializeToString()
     assert run("export model --format c --prefix shop") == uw.to_c(model, "shop")
+
+
+def test_trace_prints_the_textbooks_five_points(run):
+    points = "x0,x1,y\n1,2.1,1\n1.5,1.6,1\n1.3,1,-1\n1,1,-1\n2,1,1\n"
+    command = "fit - -t y --estimator stump --steps 10 --target-error 0 --trace"
+    rounds = run(f"{command} --json", stdin=points)["trace"]["rounds"]
+    assert [each["alpha"] for each in rounds] == pytest.approx([0.693147, 0.972955, 0.895880], abs=1e-6)
+    assert "x0 <= 1.3" in run(command, stdin=points)
+
+
+def test_describe(run, model):
+    assert run("describe model").strip() == str(uw.describe(model)).strip()
+    assert run("describe model --json")["model"] == "AdaBoostClassifier"
 
 
 def test_compare(run, shop):

@@ -31,7 +31,7 @@ def fit(
 ) -> None:
     started = time.perf_counter()
     notes: list[str] = []
-    model = build(choices, data.task, notes)
+    model = build(choices, data, notes)
     if output and choices.estimator not in ("tree", "stump"):
         require_extra("skops", "skops")  # now, not after the fit
     model.set_params(verbose=int(sys.stderr.isatty()))

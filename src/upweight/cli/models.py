@@ -1,10 +1,14 @@
 """From flags to an estimator."""
 
 import importlib
+import importlib.util
 from dataclasses import dataclass, field
 from typing import Any
 
 import upweight
+from upweight.cli.dataset import Dataset
+from upweight.cli.reading.columns import CATEGORY, DATE
+from upweight.cli.reading.names import listing
 from upweight.cli.roles import CLASSIFICATION
 
 # A classifier and a regressor for each choice.
@@ -37,13 +41,19 @@ def flag(parameter: str) -> str:
     return "--" + parameter.replace("_", "-")
 
 
-def build(choices: ModelChoices, task: str, notes: list[str]) -> Any:
+def build(choices: ModelChoices, data: Dataset, notes: list[str]) -> Any:
+    task = data.task
     name = _for_task(_ENSEMBLES[choices.ensemble], task, f"--ensemble {choices.ensemble}")
     parameters = dict(choices.parameters)
     if choices.estimator != "tree" or choices.steps is not None:
-        parameters["estimator"] = _learner(choices, task)
+        parameters["estimator"] = _learner(choices, task, data.summary["features"])
     model = getattr(upweight, name)()
-    if choices.tune and choices.ensemble == "adaboost":
+    if (
+        choices.tune
+        and choices.ensemble == "adaboost"
+        and "estimator" not in parameters
+        and importlib.util.find_spec("upweight.estimators.tuned")
+    ):
         tuned = getattr(upweight, f"{name}CV")()
         if not (unknown := _unknown(tuned, parameters)):
             model = tuned
@@ -68,18 +78,31 @@ def _for_task(pair: tuple[str | None, str | None], task: str, choice: str) -> st
     return name
 
 
-def _learner(choices: ModelChoices, task: str) -> Any:
+def _learner(choices: ModelChoices, task: str, kinds: dict[str, str]) -> Any:
     if choices.estimator == "stump":
         _for_task(("stump", None), task, "--estimator stump")
         return upweight.DecisionStump(steps=choices.steps)
     if choices.steps is not None:
         raise ValueError("--steps applies only to --estimator stump")
-    from sklearn.impute import SimpleImputer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     module, name = _for_task(_LEARNERS[choices.estimator], task, f"--estimator {choices.estimator}").split(
         "."
     )
-    learner = getattr(importlib.import_module(f"sklearn.{module}"), name)()
-    return make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), learner)
+    return _with_encoding(getattr(importlib.import_module(f"sklearn.{module}"), name)(), kinds)
+
+
+def _with_encoding(learner: Any, kinds: dict[str, str]) -> Any:
+    """scikit-learn's learners need scaled numbers with no gaps. A LIBSVM matrix has no kinds."""
+    from sklearn.compose import make_column_transformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+
+    if not kinds:
+        return make_pipeline(MaxAbsScaler(), learner)
+    if dates := [name for name, kind in kinds.items() if kind == DATE]:
+        raise ValueError(f"This --estimator cannot use dates: leave {listing(dates)} out with --drop")
+    categorical = [name for name, kind in kinds.items() if kind == CATEGORY]
+    scaled = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
+    one_hot = OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False)
+    numeric = [name for name in kinds if name not in categorical]
+    return make_pipeline(make_column_transformer((scaled, numeric), (one_hot, categorical)), learner)

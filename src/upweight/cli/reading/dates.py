@@ -1,68 +1,68 @@
-"""Dates and times of day in their usual spellings, parsed by DuckDB."""
+"""Dates and times of day in their usual spellings.
 
+Arrow reads ISO dates. Other cells are cut into day, clock and zone, and strptime reads each distinct part.
+"""
+
+import datetime
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from upweight.cli.reading.cells import blanked, matching
-
 TIMESTAMP = pa.timestamp("us")
 ORDERS = ("dmy", "mdy")
-_PLAIN_DAYS = ("%Y-%m-%d", "%d-%b-%y", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y-%m")
-_ORDERED_DAYS = {None: (), "dmy": ("%d-%m-%y", "%d-%m-%Y"), "mdy": ("%m-%d-%y", "%m-%d-%Y")}
-_CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
-_ZONED = ("%H:%M:%S%z", "%H:%M%z", "%H:%M:%S.%f%z")
-_YEAR_FIRST = r"\d{4}([-/.]\d\d?[-/.]\d\d?|-(0\d|1[0-2])$)"
+_PLAIN_DAYS = ("%Y-%m-%d", "%d-%b-%Y", "%d-%b-%y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%Y-%m")
+_ORDERED_DAYS = {None: (), "dmy": ("%d-%m-%Y", "%d-%m-%y"), "mdy": ("%m-%d-%Y", "%m-%d-%y")}
+_YEAR_FIRST = r"\d{4}(?:[-/.]\d\d?[-/.]\d\d?|-\d\d$)"
 _YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"
 _NAMED = r"\d\d?[- ][A-Za-z]{3,9},?[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?,? \d{4}"
+_MOMENT = (
+    rf"^(?P<day>{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED})"
+    r"(?:,?[ T](?P<clock>\d[\d:.]+(?: ?[AaPp][Mm])?) ?(?:Z|UTC|(?P<zone>[-+]\d\d(?::?\d\d)?))?)?$"
+)
+_CLOCK = r"^(?P<minute>\d\d?:\d\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[AaPp][Mm])?$"
 
 
 def read_dates(text: Any, order: str | None) -> Any:
     """Timestamps in UTC, with null for a cell that is no date. Without an order, 01/02/2024 is none."""
     try:
-        text.slice(0, 200).cast(TIMESTAMP)
+        text.slice(0, 200).cast(TIMESTAMP)  # a cast that fails is slow, so let it fail early
         return text.cast(TIMESTAMP)
     except pa.ArrowInvalid:
         distinct = pc.unique(text)
-    shaped = matching(distinct, rf"({_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED})(,?[ T]\d.*)?")
-    for pattern, replacement in (
-        (r"^(\d+)[/.](\d+)[/.]", r"\1-\2-"),
-        (r"(\d)T(\d)", r"\1 \2"),
-        (r"(:\d\d\.\d{6})\d+", r"\1"),
-        (r" ?(Z|UTC)$|,", ""),
-        (r" ([-+]\d\d:?\d\d)$", r"\1"),
-    ):
-        shaped = pc.replace_substring_regex(shaped, pattern, replacement)
-    is_plain = pc.match_substring_regex(shaped, r"^\d{4}|[A-Za-z]{3}")  # %Y would take 01 for a year
-    moments = pc.coalesce(
-        _parse(blanked(shaped, pc.invert(is_plain)), _with_clocks(_PLAIN_DAYS)),
-        _parse(blanked(shaped, is_plain), _with_clocks(_ORDERED_DAYS[order])),
-    )
-    return moments.cast(TIMESTAMP).take(pc.index_in(text, distinct))
+    day, clock, zone = pc.extract_regex(distinct, _MOMENT).flatten()
+    day = pc.replace_substring_regex(day, "[ ,./]+", "-")
+    clock = pc.if_else(pc.equal(clock, ""), "0:00", clock)
+    zone = pc.utf8_rpad(pc.if_else(pc.equal(zone, ""), "+00", zone), 5, "0")
+    seconds = _seconds_since(1970, day, (*_ORDERED_DAYS[order], *_PLAIN_DAYS))
+    seconds = pc.add(seconds, pc.add(read_times(clock), _seconds_since(1900, zone, ["%z"])))
+    moments = pc.round(pc.multiply(seconds, 1e6)).cast(pa.int64()).cast(TIMESTAMP)
+    return moments.take(pc.index_in(text, distinct))
 
 
 def read_times(text: Any) -> Any:
     """Seconds since midnight, with null for a cell that is no time of day."""
     distinct = pc.unique(text)
-    shaped = matching(distinct, r"\d\d?:\d\d.*|\d\d\.\d\d\.\d\d")
-    shaped = pc.replace_substring_regex(shaped, r"^(\d\d)\.(\d\d)\.", r"\1:\2:")
-    dated = pc.replace_substring_regex(shaped, r"^(.)", r"1970-01-01 \1")
-    seconds = pc.divide(_parse(dated, [f"%Y-%m-%d {clock}" for clock in _CLOCKS]), 1e6)
+    with_colons = pc.replace_substring_regex(distinct, r"^(\d\d)\.(\d\d)\.", r"\1:\2:")
+    minute, second, half = pc.extract_regex(with_colons, _CLOCK).flatten()
+    seconds = _seconds_since(1900, pc.binary_join_element_wise(minute, half, ""), ("%H:%M", "%I:%M%p"))
+    seconds = pc.add(seconds, pc.utf8_lpad(second, 1, "0").cast(pa.float64()))
     return seconds.take(pc.index_in(text, distinct))
 
 
-def _with_clocks(days: tuple[str, ...]) -> list[str]:
-    return [*days, *(f"{day} {clock}" for day in days for clock in (*_CLOCKS, *_ZONED))]
+def _seconds_since(year: int, text: Any, formats: Sequence[str]) -> Any:
+    """By the first format that fits. Where a format has no year, strptime says 1900."""
+    start = datetime.datetime(year, 1, 1, tzinfo=datetime.UTC)
 
+    def parse(cell: str) -> float | None:
+        for each in formats:
+            try:
+                moment = datetime.datetime.strptime(cell, each)
+            except ValueError:
+                continue
+            return (moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - start).total_seconds()
+        return None
 
-def _parse(text: Any, formats: list[str]) -> Any:
-    """Microseconds since 1970, by the first format that fits."""
-    if text.null_count == len(text) or not formats:
-        return pa.nulls(len(text), pa.int64())
-    import duckdb
-
-    with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection:
-        connection.execute("SET TimeZone = 'UTC'")
-        cells = connection.from_arrow(pa.table({"cell": text}))
-        return cells.select(f"epoch_us(try_strptime(cell, {formats}))").to_arrow_table()[0].combine_chunks()
+    distinct = pc.unique(text).drop_null()
+    return pa.array(map(parse, distinct.to_pylist()), pa.float64()).take(pc.index_in(text, distinct))
