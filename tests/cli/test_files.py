@@ -250,7 +250,8 @@ def test_parquet_keeps_its_types(read):
 
 
 def test_arff(read):
-    text = "% notes\n@relation 'r'\n@attribute 'a b' numeric\n@attribute 'c' {'1','x y'}\n@attribute k {no,yes}\n"
+    text = "% notes\n@relation 'r'\n@attribute 'a b' numeric\n@attribute 'c' {'1','x y'}\n"
+    text += "@attribute k {no,yes}\n"
     data = read(text + "@data\n1.5,'x y',no\n?,?,yes\n2,'1',no\n%\n", None)
     assert data.X.to_pydict() == {"a b": [1.5, None, 2], "c": ["x y", None, "1"]}
     with pytest.raises(ValueError, match="as ARFF"):

@@ -80,14 +80,16 @@ def test_regression(run, shop):
         ("-t sold --ensemble multiboost", "MultiBoostClassifier"),
         ("-t sold --ensemble gradient-boosting", "GradientBoostingClassifier"),
         ("-t price --ensemble iterated-bagging", "IteratedBaggingRegressor"),
-        ("-t sold --estimator stump --steps 10", "AdaBoostClassifier"),
+        ("-t sold --estimator stump --steps 10 --drop code", "AdaBoostClassifier"),
         ("-t sold --estimator linear --drop day", "AdaBoostClassifier"),
     ],
 )
 def test_other_models(run, shop, flags, name):
     run(f"fit shop.csv {flags} --n-estimators 4 --no-score -o model")
-    assert type(uw.load("model")).__name__ == name
-    assert len(predictions(run("predict model shop.csv"))) == 120
+    assert run("describe model --json")["model"] == name
+    result = run("evaluate model shop.csv --json")
+    metric = next(iter(result["scores"]))
+    assert result["scores"][metric] > result["baseline"][metric]
 
 
 def test_predict_finds_columns_and_reads_them_as_in_training(run, model):
