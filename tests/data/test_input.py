@@ -76,6 +76,19 @@ def test_sparse_equals_dense(kind, parameters):
     assert_allclose(scores(kind(X), y, **parameters), scores(X, y, **parameters), atol=1e-9)
 
 
+@pytest.mark.parametrize("parameters", [{}, {"max_bins": 4}, {"max_features": "sqrt"}])
+def test_deep_trees_on_very_sparse_data_equal_dense(parameters):
+    X = sparse.random_array(
+        (600, 300), density=0.02, rng=0, data_sampler=np.random.default_rng(0).standard_normal
+    )
+    y = np.random.default_rng(1).integers(3, size=600)
+    assert_allclose(
+        scores(X, y, max_depth=12, **parameters),
+        scores(X.toarray(), y, max_depth=12, **parameters),
+        atol=1e-9,
+    )
+
+
 def test_a_sparse_matrix_too_large_to_be_dense_fits():
     X = sparse.random_array((200_000, 200_000), density=2e-6, rng=0, format="csr")
     X = sparse.hstack([X, sparse.csr_array(np.arange(200_000)[:, None] % 2)])

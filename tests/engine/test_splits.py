@@ -30,15 +30,15 @@ def grow(X, y, n_classes, weights, limits, search, categorical=None, bag=None, s
 
 @pytest.mark.parametrize("search", ["histograms", "mixed", "direct"])
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
-@pytest.mark.parametrize("form", ["plain", "sparse", "categories", "min_leaf", "bag"])
+@pytest.mark.parametrize("form", ["plain", "sparse", "categories", "min_leaf", "bag", "sparse min_leaf bag"])
 def test_each_node_has_the_best_split(search, n_classes, form):
     seed = len(search) + n_classes + len(form)
     X, y = awkward(seed, 240, n_classes or 50)
     rng = np.random.default_rng(seed)
-    weights, min_leaf = rng.exponential(size=len(y)), 9 if form == "min_leaf" else 1
+    weights, min_leaf = rng.exponential(size=len(y)), 9 if "min_leaf" in form else 1
     categorical = [5] if form == "categories" and n_classes <= 2 else []
-    bag = np.flatnonzero(rng.random(len(y)) < 0.7) if form == "bag" else None
-    given = sparse.csr_array(X) if form == "sparse" else X
+    bag = np.flatnonzero(rng.random(len(y)) < 0.7) if "bag" in form else None
+    given = sparse.csr_array(X) if "sparse" in form else X
     fitted, rows = grow(given, y, n_classes, weights, TreeLimits(3, None, min_leaf), search, categorical, bag)
 
     outputs = np.eye(n_classes)[y] if n_classes else y[:, None].astype(float)

@@ -216,8 +216,9 @@ def _rank(
                 n_negative += column[k] < 0
             n_present = _unpack(values, lossy[j], column, order, work)
             own_spans = spans[feature.first_span :]
+            n_bins = min(max_bins, max(8, signed(max_bins * np.sqrt(length / n_rows))))  # fewer if sparse
             _assign_keys(
-                feature, order, n_present, n_rows - length, n_negative, max_bins, keys, own_spans, work
+                feature, order, n_present, n_rows - length, n_negative, n_bins, keys, own_spans, work
             )
             if stored_rows is not None:
                 for k in range(length):

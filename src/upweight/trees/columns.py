@@ -28,3 +28,44 @@ def gather_keys(
         found[k] = (
             column[at] if at < stored.size and stored[at] == rows[k] else feature.zero_bin << feature.shift
         )
+
+
+@inner
+def gather_stored(
+    keys: np.ndarray,
+    sparse: SparseIndex,
+    feature: np.record,
+    rows: np.ndarray,
+    node_of: np.ndarray,
+    index: int,
+    listed: np.ndarray,
+    found: np.ndarray,
+) -> int:
+    """List those rows of node `index` that a sparse column stores, with their keys. Returns how many."""
+    n_found = 0
+    if index and feature.length < 16 * rows.size:
+        stored, column = sparse.column_rows[feature.cells_at :], keys[feature.keys_at :]
+        for k in range(feature.length):
+            if node_of[stored[k]] == index:
+                listed[n_found], found[n_found] = stored[k], column[k]
+                n_found += 1
+        return n_found
+    gather_keys(keys, sparse, feature, rows, found)
+    for k in range(rows.size):
+        if found[k] != feature.zero_bin << feature.shift:
+            listed[n_found], found[n_found] = rows[k], found[k]
+            n_found += 1
+    return n_found
+
+
+@inner
+def mark_stored(sparse: SparseIndex, first_bins: np.ndarray, rows: np.ndarray, marks: np.ndarray) -> None:
+    """Mark the features that any of the rows store; or all features, where finding out would not pay."""
+    n_cells = 0
+    for row in rows:
+        n_cells += sparse.row_starts[row + 1] - sparse.row_starts[row]
+    for j in range(first_bins.size):
+        marks[j] = n_cells > first_bins.size
+    for row in rows[: 0 if n_cells > first_bins.size else rows.size]:
+        for position in sparse.row_bins[sparse.row_starts[row] : sparse.row_starts[row + 1]]:
+            marks[first_at_least(first_bins, 0, first_bins.size, position + 1) - 1] = 1

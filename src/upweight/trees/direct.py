@@ -6,7 +6,8 @@ from upweight.compiled.jit import inlined, inner, kernel
 from upweight.compiled.sorting import sort_pairs
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex
-from upweight.trees.columns import gather_keys
+from upweight.data.matrix import first_at_least
+from upweight.trees.columns import gather_keys, gather_stored, mark_stored
 from upweight.trees.criteria import Criterion, bar_below, best_subset, best_threshold, criterion_of
 from upweight.trees.growth import (
     COUNT,
@@ -20,31 +21,42 @@ from upweight.trees.growth import (
     wins_tie,
 )
 from upweight.trees.refine import add_row
-from upweight.trees.scan import Scratch
+from upweight.trees.scan import Scratch, infer_zeros
 
 _DIRECT_NOISE = 1e-14
 SPARE_CELLS = 16  # a node may use twice as many cells as it has rows, and these
 
 
 @inlined
-def _gather_rows(
-    growth: Growth, sample: Sample, index: int, vectors: np.ndarray, amounts: np.ndarray, labels: np.ndarray
-) -> Criterion:
-    """Copy the node's weights and targets, in pairs, and number only the classes that it holds."""
-    state, totals, rows = growth.state[0], growth.totals[index], rows_of(sample, growth.nodes[index])
+def _compact_criterion(growth: Growth, index: int, vectors: np.ndarray) -> Criterion:
+    """Number only the classes that the node holds. Leaves its totals, as a cell, in vectors[2]."""
+    state, totals = growth.state[0], growth.totals[index]
     present, renumbered, n_present = vectors[2], vectors[3], 0
     present[0], present[1] = totals[0], totals[1]
     for k in range(state.n_classes):
         present[n_present], renumbered[k] = totals[k], n_present
         n_present += totals[k] > 0
+    present[max(2, n_present)] = totals[COUNT]
+    width = max(2, n_present) + (state.min_leaf > 1)
+    return criterion_of(present, totals[COUNT], n_present, width, state.min_leaf, _DIRECT_NOISE, vectors[1])
+
+
+@inlined
+def _gather_rows(
+    sample: Sample,
+    rows: np.ndarray,
+    n_classes: int,
+    renumbered: np.ndarray,
+    amounts: np.ndarray,
+    labels: np.ndarray,
+) -> None:
+    """Copy the rows' weights and targets, in pairs, and their labels."""
     for k in range(rows.size):
         amounts[2 * k] = sample.weights[rows[k]]
-        if n_present:
+        if n_classes:
             labels[k] = renumbered[sample.labels[rows[k]]]
         else:
             amounts[2 * k + 1] = sample.targets[rows[k]]
-    width = max(2, n_present) + (state.min_leaf > 1)
-    return criterion_of(present, totals[COUNT], n_present, width, state.min_leaf, _DIRECT_NOISE, vectors[1])
 
 
 @inner
@@ -107,15 +119,36 @@ def search_directly(
     while task < state.n_direct:
         index = growth.lists[DIRECT, task]
         node, best = growth.nodes[index], NO_SPLIT
-        rows, criterion = rows_of(sample, node), _gather_rows(growth, sample, index, vectors, amounts, labels)
-        keys = work[2, : rows.size]
+        rows, criterion = rows_of(sample, node), _compact_criterion(growth, index, vectors)
+        keys, n_keys, is_stored = work[2], rows.size, work[6]
+        if sparse is None:
+            _gather_rows(sample, rows, state.n_classes, vectors[3], amounts, labels)
+        else:
+            mark_stored(sparse, growth.features.first_bin, rows, is_stored)
         for turn in range(n_features):
             if turn >= state.max_features and best >= 0:
                 break
             j = draw_feature(work[0], turn, n_features, node.seed) if sampling else turn
             feature, bar = growth.features[j], bar_below(best)
-            gather_keys(table_keys, sparse, feature, rows, keys)
-            n_cells, lowest = _sum_by_key(keys, feature, amounts, labels, criterion, cells, work)
+            zero_key, n_stored = feature.zero_bin << feature.shift, rows.size
+            if sparse is None:
+                gather_keys(table_keys, sparse, feature, rows, keys)
+            else:
+                n_stored = (
+                    gather_stored(table_keys, sparse, feature, rows, sample.node_of, index, work[3], keys)
+                    if is_stored[j]
+                    else 0
+                )
+                if n_stored == 0:
+                    continue
+                _gather_rows(sample, work[3, :n_stored], state.n_classes, vectors[3], amounts, labels)
+                n_keys = min(rows.size, n_stored + 1)  # one more row keeps a cell for all the zeros
+                keys[n_stored], labels[n_stored] = zero_key, 0
+            n_cells, lowest = _sum_by_key(keys[:n_keys], feature, amounts, labels, criterion, cells, work)
+            if sparse is not None and n_stored < rows.size:
+                zeros = zero_key - lowest if lowest >= 0 else first_at_least(keys, 0, n_cells, zero_key)
+                for lane in range(criterion.width):
+                    infer_zeros(cells[lane:], n_cells + 1, criterion.width, zeros, vectors[2, lane])
             gain, cut, missing_left = NO_SPLIT, 0, 0
             if feature.n_categories < 0:
                 gain, last, missing_left = best_threshold(cells, n_cells, criterion, bar, vectors[0])

@@ -17,7 +17,7 @@ class Scratch(NamedTuple):
 
     vectors: np.ndarray  # (workers, 4, a cell or more) floats
     floats: np.ndarray  # (workers, 2, many) floats
-    integers: np.ndarray  # (workers, 6, many)
+    integers: np.ndarray  # (workers, 7, many)
 
 
 @inlined
@@ -34,13 +34,11 @@ def cells_of(growth: Growth, index: int, feature: np.record) -> np.ndarray:
 
 
 @inlined
-def _infer_zeros(cells: np.ndarray, feature: np.record, totals: np.ndarray, state: np.record) -> None:
-    """A sparse column's zeros are whatever its other bins leave of the node."""
-    for lane in range(state.width):
-        rest = totals[lane if lane < (state.n_classes or 3) else COUNT]
-        for b in range(feature.n_bins + 1):
-            rest -= cells[b * state.width + lane] if b != feature.zero_bin else 0.0
-        cells[feature.zero_bin * state.width + lane] = rest
+def infer_zeros(lane: np.ndarray, n_cells: int, width: int, zeros: int, total: float) -> None:
+    """In one lane of the cells, a sparse column's zeros get what the other cells leave of the total."""
+    for at in range(n_cells):
+        total -= lane[at * width] if at != zeros else 0.0
+    lane[zeros * width] = total
 
 
 @kernel
@@ -66,8 +64,9 @@ def scan_histograms(
             j = draw_feature(scratch.integers[worker, 0], turn, n_features, node.seed) if sampling else turn
             feature, found = growth.features[j], candidates[j]
             cells, bar = cells_of(growth, index, feature), bar_below(node.gain)
-            if feature.zero_bin >= 0:
-                _infer_zeros(cells, feature, growth.totals[index], state)
+            for lane in range(state.width if feature.zero_bin >= 0 else 0):
+                total = growth.totals[index, lane if lane < (state.n_classes or 3) else COUNT]
+                infer_zeros(cells[lane:], feature.n_bins + 1, state.width, feature.zero_bin, total)
             if feature.n_categories < 0:
                 found.gain, last, found.missing_left = best_threshold(
                     cells, feature.n_bins, criterion, bar, left

@@ -73,7 +73,7 @@ class Workspace:
             np.zeros((team.size, 4, self.width + 16)),
             np.zeros((team.size, 2, n_cells * self.width + 16)),
             np.zeros(
-                (team.size, 6, max(direct_rows, self.n_features, n_categories + 1, PIECE_ROWS, DIGITS)),
+                (team.size, 7, max(direct_rows + 1, self.n_features, n_categories + 1, PIECE_ROWS, DIGITS)),
                 np.int64,
             ),
         )
@@ -85,11 +85,11 @@ class Workspace:
         drawn = self.max_features / self.n_features
         few_keys = np.mean((features["n_bins"] << features["shift"]) <= 64)
         cells_a_row = features["length"].sum() / n_rows
-        direct_a_row = self.max_features * (10 - 8.5 * few_keys)
+        direct_a_row = drawn * cells_a_row * (10 - 8.5 * few_keys)
+        if features["zero_bin"][0] >= 0:  # a sparse column is searched for the node's rows
+            direct_a_row += drawn * cells_a_row * min(500, features["length"].mean())
         histogram = self.n_bins * self.width * (0.4 + drawn * (1.5 if self.is_exact else 0.5))
-        walks = (
-            self.max_features * 8.0 * n_rows * self.n_features / self.n_bins * (1 - few_keys) * self.is_exact
-        )
+        walks = self.max_features * 8.0 * n_rows * cells_a_row / self.n_bins * (1 - few_keys) * self.is_exact
         rows = (histogram + walks) / max(direct_a_row - 0.2 * cells_a_row, 1e-3)
         n_slots = _HISTOGRAM_BYTES / (8 * self.n_bins * self.width)
         most_leaves = min(2.0 ** min(self.limits.max_depth or 60, 60), self.limits.max_leaf_nodes or np.inf)
