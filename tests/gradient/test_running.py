@@ -67,8 +67,9 @@ def test_a_constant_target_is_predicted_exactly(loss, n_rows):
 
 
 @pytest.mark.parametrize("loss", ["absolute_error", "huber"])
-def test_robust_losses_ignore_wild_targets(loss):
-    wild = np.where(np.arange(len(Y)) % 40 == 0, 1e6, Y)
+@pytest.mark.parametrize("outlier", [1e6, 1e300])
+def test_robust_losses_ignore_wild_targets(loss, outlier):
+    wild = np.where(np.arange(len(Y)) % 40 == 0, outlier, Y)
     model = uw.GradientBoostingRegressor(loss=loss, min_samples_leaf=8, random_state=0).fit(X, wild)
     assert mean_absolute_error(Y, model.predict(X)) < 1.5
 

@@ -118,6 +118,8 @@ class Huber(RegressionLoss):
         residual_slopes(
             seat, self.delta, 0.0, 0.0, 1 / self.unit, rows.scores.ravel(), rows.y, rows.sample.cover, slopes
         )
+        if 0 < self.delta < 2.0**-_SAFE_EXPONENT:  # an outlier set the unit, so squares would vanish
+            slopes.descent[0] /= self.delta
 
     def steps(self, rows: Rows, output: int, sums: np.ndarray) -> np.ndarray:
         medians = lower_quantiles(rows, _residuals, sums[:, 0] / 2, by_leaf=True)

@@ -103,7 +103,7 @@ class Stagewise:
         self._last_loss = self._rows.total(total_loss) / self._weight
         if not math.isfinite(self._last_loss):
             raise ValueError("The predictions overflow. Lower learning_rate, or scale the target down.")
-        return DIVERGED if self._last_loss > _RUNAWAY * self._first_loss else None
+        return DIVERGED if 0 < _RUNAWAY * self._first_loss < self._last_loss else None
 
     def _measure(self) -> None:
         self._rows.each(measure, self.loss)

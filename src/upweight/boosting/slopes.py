@@ -1,11 +1,10 @@
 """Kernels for each row's loss, and for its slopes at the row's scores."""
 
-import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from upweight.compiled.elementary import bounded_exp, clip, log1p_of_share
+from upweight.compiled.elementary import bounded_exp, clip, log, log1p_of_share
 from upweight.compiled.intrinsics import add_any_order
 from upweight.compiled.jit import inlined, inner, kernel
 from upweight.compiled.tasks import first_task, next_task, this_call
@@ -69,26 +68,37 @@ def _exponential(
 def _multinomial(scores: np.ndarray, labels: np.ndarray, cover: np.ndarray, slopes: Slopes, at: int) -> float:
     """-ln softmax(F)[y], for the rows from `at` on. Returns the weight of those classed wrongly."""
     n_rows, n_classes = scores.shape
-    totals, wrong = slopes.losses[at : at + n_rows], 0.0
+    losses = slopes.losses[at : at + n_rows]
+    # Until the last loop, the curvatures are scratch. There are at least three.
+    tops, leaders, totals = slopes.curvature[0, at:], slopes.curvature[1, at:], slopes.curvature[2, at:]
     for i in range(n_rows):
-        row, leader = scores[i], 0
-        for k in range(1, n_classes):
-            leader = k if row[k] > row[leader] else leader
-        for k in range(n_classes):
-            slopes.descent[k, at + i] = row[k] - row[leader]
-        totals[i], slopes.curvature[0, at + i] = 0.0, row[leader] - row[labels[i]]
-        wrong += (cover[i] if cover.size else 1.0) * (leader != labels[i])
+        tops[i], totals[i] = -np.inf, 0.0
+    for k in range(n_classes):
+        column = slopes.descent[k, at:]
+        for i in range(n_rows):
+            column[i] = scores[i, np.uint64(k)]
+        for i in range(n_rows):
+            score, top, leader = column[i], tops[i], leaders[i]
+            tops[i], leaders[i] = score if score > top else top, np.float64(k) if score > top else leader
+    for i in range(n_rows):
+        leaders[i] = 1.0 if leaders[i] != labels[i] else 0.0
+    wrong = _weighted_sum(leaders[:n_rows], cover)
     for k in range(n_classes):
         powers = slopes.descent[k, at:]
         for i in range(n_rows):
-            powers[i] = bounded_exp(powers[i])
+            powers[i] = bounded_exp(powers[i] - tops[i])
             totals[i] += powers[i]
-    for k in range(n_classes - 1, -1, -1):
-        descent, curvature = slopes.descent[k, at:], slopes.curvature[k, at:]
+    for i in range(n_rows):
+        losses[i] = tops[i] - scores[i, labels[i]]
+    for i in range(n_rows):
+        losses[i] += log(totals[i])
+        tops[i] = 1 / totals[i]
+    for k in range(n_classes):
+        shares = slopes.descent[k, at:]
         for i in range(n_rows):
-            descent[i] /= totals[i]
-        for i in range(n_rows if k == 0 else 0):  # last of all, while `curvature` still holds the lags
-            totals[i] = math.log(totals[i]) + curvature[i]
+            shares[i] *= tops[i]
+    for k in range(n_classes):
+        descent, curvature = slopes.descent[k, at:], slopes.curvature[k, at:]
         for i in range(n_rows):
             p = descent[i]
             descent[i], curvature[i] = 1 - p if labels[i] == k else -p, p * (1 - p)

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
@@ -64,3 +65,10 @@ def log1p_of_share(x: float) -> float:
     halved = x > math.sqrt(2) - 1
     ratio = (x - 1 if halved else x) / (x + (3.0 if halved else 2.0))
     return 2 * ratio * _polynomial(ratio * ratio, _ATANH_SERIES) + (_LN2 if halved else 0.0)
+
+
+@inlined
+def log(x: float) -> float:
+    """ln(2^k · m) = k ln 2 + ln m, with m in [1, 2). It is accurate for x of at least 1."""
+    k = (float_bits(x) >> 52) - 1023
+    return float(np.int32(k)) * _LN2 + log1p_of_share(_from_bits(float_bits(x) - (k << 52)) - 1)
