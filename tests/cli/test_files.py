@@ -66,6 +66,8 @@ SAME = {
     "units": f"{HEADER}\nkg,,,\n{BODY}",
     "comments": "# made by hand\n" + CLEAN + "# end\n",
     "blank rows": CLEAN.replace("no\n", "no\n\n  \n,,,\n"),
+    "names in a comment": "# " + CLEAN.replace("\n,", "\n?,").replace(",", " "),
+    "repeated header": CLEAN.replace("no\n", f"no\n{HEADER}\n", 1),
     "total": CLEAN + "Total,,,\n",
     "empty columns": CLEAN.replace("\n", ",,\n"),
     "separator after rows": HEADER + "\n" + BODY.replace("\n", ",\n"),
@@ -85,7 +87,7 @@ def test_same_as_clean(read, name):
     data = read(SAME[name])
     assert data.X.to_pydict() == FEATURES
     assert data.y.tolist() == ["yes", "no", "yes", "no"]
-    skips = ("title", "units", "comments", "blank rows", "total")
+    skips = ("title", "units", "comments", "blank rows", "total", "repeated")
     assert bool(data.summary["notes"]) == any(word in name for word in skips)
 
 
@@ -102,6 +104,7 @@ def test_same_as_clean(read, name):
         (CLEAN.replace("40", "inf"), "infinity in data row 4"),
         (CLEAN.replace("label", "lable"), "Did you mean 'lable'"),
         ("a,label\n" + "1,2,x\n" * 4, "header has 2 names, but its rows have 3"),
+        ("x;label\n1.234;a\n999;b\n", "--decimal"),
         ("x;label\n1,234;a\n999;b\n", "--decimal"),
         ("x,label\n01/02/2024,a\n03/04/2024,b\n", "--date-order"),
         (gzip.compress(CLEAN.encode() * 50)[:-20], "Cannot read"),
@@ -184,6 +187,24 @@ def test_no_header_with_labels_written_as_fractions(read):
 
 def test_no_header_and_only_text(read):
     assert read("p,x,s\ne,x,y\ne,b,s\np,x,y\n", "first").y.tolist() == ["p", "e", "e", "p"]
+
+
+def test_a_first_row_that_is_mostly_gaps_is_a_row(read):
+    assert read("bob,,,,u\n" + "k,1,2,3,v\nk,1,2,3,u\n" * 3, "last").summary["rows"] == 7
+
+
+def test_labels_too_long_for_a_double_stay_apart(read):
+    assert (
+        len(
+            set(
+                read(
+                    "x,label\n1,9007199254740993\n2,9007199254740992\n3,5\n",
+                    choices={"task": "classification"},
+                ).y
+            )
+        )
+        == 3
+    )
 
 
 def test_names_that_are_numbers(read):

@@ -113,6 +113,8 @@ def test_without_names_columns_go_by_position(run):
     assert predictions(run("predict model train")) == [*"abab"]
     assert predictions(run("predict model -", stdin="9 5\n1 5\n")) == [*"ba"]
     assert "by position" in run("predict model -", 1, stdin="1 2 3 4\n")
+    assert predictions(run("predict model -", stdin="a,1,5,\nb,9,5,\n")) == [*"ab"]
+    assert "more than one way" in run("predict model -", 1, stdin="9,5,\n1,5,\n")
 
 
 def test_libsvm_files_of_other_widths(run):
@@ -239,6 +241,12 @@ def test_trace_prints_the_textbooks_five_points(run):
 def test_describe(run, model):
     assert run("describe model").strip() == str(uw.describe(model)).strip()
     assert run("describe model --json")["model"] == "AdaBoostClassifier"
+
+
+def test_report(run, model):
+    assert run("report model shop.csv --json")["output"] == "model.html"
+    assert "price" in Path("model.html").read_text(encoding="utf-8")
+    assert "exists" in run("report model shop.csv", 2)
 
 
 def test_compare(run, shop):

@@ -189,23 +189,23 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write one HTML page about a model on labelled rows. It works offline."""
-    if output is None and (output := model.with_name(f"{model.stem}.html")).exists():
+    path = output or model.with_name(f"{model.stem}.html")
+    if output is None and path.exists():
         raise typer.BadParameter(
-            f"{output} exists: name it to replace it, or name another", param_hint="--output"
+            f"{path} exists: name it to replace it, or name another", param_hint="--output"
         )
     if str(output) == "-":
         raise typer.BadParameter("a report needs a file, not standard output", param_hint="--output")
-    with _running(as_json, output, model, data) as display:
+    with _running(as_json, path, model, data) as display:
         from upweight.cli.later_file import read_labelled
 
         fitted = _load(model)
         rows = read_labelled(fitted, data, target, None, options)
         display.labelled(rows)
         page = upweight.report(fitted, rows.X, rows.y)
-        page.save(output)
-        if as_json:
-            display.result(page, "report")
-        display.saved(output)
+        page.save(path)
+        display.result(page, "report")
+        display.saved(path)
 
 
 @app.command()

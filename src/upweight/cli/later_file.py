@@ -55,8 +55,9 @@ class LaterFile:
         options, recipe = self._source.options, self._recipe
         decimal = self._decimal or (recipe.decimal if recipe.separator == self._source.separator else None)
         literal = tuple(gap for gap in MISSING if gap in known or gap in options.not_missing)
-        values = table[name] if name in table.schema.names else pa.chunked_array([pa.nulls(len(table))])
-        return Cells(name, values, decimal, options.date_order, options.missing, literal)
+        return Cells(
+            name, table[name], decimal, options.date_order, options.missing, literal, self._source.separator
+        )
 
     @property
     def notes(self) -> list[str]:
@@ -114,10 +115,24 @@ class LaterFile:
     def _by_position(self, spare: Sequence[str]) -> dict[str, str]:
         recipe, found = self._recipe, self._source.names
         unlabelled = [name for name in recipe.columns if name != recipe.target]
-        others = [name for name in found if name not in self.names.find_all(spare, "A flag")]
-        for trained, now in ((recipe.columns, found), (unlabelled, found), (list(recipe.readings), others)):
-            if len(trained) == len(now) and set(recipe.readings) <= set(trained):
-                return dict(zip(trained, now, strict=True))
+        flagged = self.names.find_all(spare, "A flag")
+        pairings = [
+            dict(zip(trained, now, strict=True))
+            for width in {len(found), self._source.n_used or len(found)}  # with and without empty columns
+            for trained, now in (
+                (recipe.columns, found[:width]),
+                (unlabelled, found[:width]),
+                (list(recipe.readings), [name for name in found[:width] if name not in flagged]),
+            )
+            if len(trained) == len(now) and set(recipe.readings) <= set(trained)
+        ]
+        if len({tuple(each[name] for name in recipe.readings) for each in pairings}) > 1:
+            raise ValueError(
+                f"The columns of {self._source.file.title} could match the model's in more than one "
+                f"way. Give it a header, with the model's names: {listing(list(recipe.readings))}"
+            )
+        if pairings:
+            return max(pairings, key=len)
         expected = (
             f"{len(recipe.columns)}, or {len(unlabelled)} without the target"
             if unlabelled
@@ -159,7 +174,6 @@ def read_labelled(
     recipe = Recipe.of(model)
     with open_source(path, recipe.informing(options)) as source:
         table = read_whole(source)
-        source.names = source.names[: table.num_columns]
         file = LaterFile(model, recipe, source, [name for name in (target, weight) if name])
         name = file.names.find(target, "--target") if target else file.places.get(recipe.target or "")
         if (name := name or source.default_target) is None:

@@ -45,7 +45,7 @@ def read_training(path: str, choices: ColumnChoices, options: ReadOptions) -> tu
 class _TrainingFile:
     def __init__(self, source: Source, choices: ColumnChoices) -> None:
         self.source, self.choices, self.table = source, choices, read_whole(source)
-        self.columns = source.names[: self.table.num_columns]
+        self.columns = source.real_names(self.table)
         self.names = names = Names(self.columns)
         if (target := choices.target or source.default_target) is None:
             raise ValueError(f"Give --target, the column to predict: one of {listing(self.columns, 40)}")
@@ -116,7 +116,15 @@ class _TrainingFile:
         # Where a format has its own mark for a gap, NA is a category like any other.
         typed = MISSING[2:] if self.source.text_is_typed else ()
         literal = tuple({*typed, *options.not_missing} - {*options.missing})
-        return Cells(name, self.table[name], self.decimal, options.date_order, options.missing, literal)
+        return Cells(
+            name,
+            self.table[name],
+            self.decimal,
+            options.date_order,
+            options.missing,
+            literal,
+            self.source.separator,
+        )
 
     def _read_column(self, name: str) -> tuple[Reading, Any]:
         if name in self.kinds:
@@ -146,6 +154,8 @@ class _TrainingFile:
                 f"The target, {self.target!r}, is text that seldom repeats, unlike classes. "
                 "Check --target, or give --task"
             )
+        if not is_text(values) and pc.max(pc.abs(values)).as_py() >= 2**53:  # doubles would merge these
+            values = self._cells(self.target).read(Reading(CATEGORY)).drop_null()
         if not is_text(values):
             try:
                 return task, values.cast(pa.int64()).to_numpy()

@@ -34,6 +34,7 @@ class Cells:
     date_order: str | None = None
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
+    separator: str | None = None
     rows_before: int = 0
 
     def infer(self, *, text_is_typed: bool = False) -> tuple[Reading, Any]:
@@ -104,7 +105,13 @@ class Cells:
             return self.values.cast(pa.float64())
         if not is_text(self.values) or self.decimal == ",":
             return None
+        if self.separator == ";" and self._is_mark_in_doubt(r"\."):
+            return None
         return plain_numbers(self.values)
+
+    def _is_mark_in_doubt(self, marks: str) -> bool:
+        """1.234 is suspect only between semicolons, which go with decimal commas; 1,234 always is."""
+        return self.decimal is None and bool(pc.any(pc.match_substring_regex(self._text(), marks)).as_py())
 
     def _text(self, more_gaps: tuple[str, ...] = ()) -> Any:
         gaps = [
@@ -137,12 +144,13 @@ class Cells:
             return read_dates(text, reading.date_order) if reading.kind == DATE else read_times(text)
         mark = self.decimal or "."
         numbers = read_numbers(text, mark, reading.unit)
-        in_doubt = self.decimal is None and pc.any(pc.match_substring(text, ",")).as_py()
+        in_doubt = self._is_mark_in_doubt(r"[.,]" if self.separator == ";" else ",")
         if filled(numbers) == filled(text) and not in_doubt:
             return numbers
         others = read_numbers(text, OTHER_MARK[mark], reading.unit)
-        if in_doubt and filled(others) == filled(numbers) == filled(text):
-            unsure = text.filter(pc.not_equal(numbers, others))[0].as_py()
+        differing = text.filter(pc.not_equal(numbers, others))
+        if in_doubt and len(differing) and filled(others) == filled(numbers) == filled(text):
+            unsure = differing[0].as_py()
             raise ValueError(
                 f"Column {self.name!r} has numbers such as {unsure!r}, where the mark could set off "
                 "thousands or decimals: give the decimal mark, --decimal . or --decimal ,"

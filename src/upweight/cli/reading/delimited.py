@@ -47,8 +47,7 @@ class Delimited(Source):
             rows.append(row)
             ends.append(reader.line_num)
         layout = find_layout(rows, options)
-        self.names, self.has_header = layout.names, layout.has_header
-        self.notes += layout.notes
+        self._adopt(layout)
         self._lines_above += ends[layout.start]
         padded_quotes = any(f'{self.separator} "' in line for line in lines)
         self._is_regular = self.separator != " " and not padded_quotes and len(self.names) > 1
@@ -104,13 +103,15 @@ class Delimited(Source):
                 yield line if number else line.removeprefix("\ufeff")
 
     def _careful_rows(self) -> Iterator[Row]:
-        reader, width = _split(self._lines(), self.separator), len(self.names)
+        lines, copies = itertools.tee(self._lines())
+        reader, width = _split(lines, self.separator), len(self.names)
         skipped: dict[str, list[int]] = {}  # for each reason, the first line and the count
         end = self._lines_above
         for row in reader:
             line, end = end + 1, self._lines_above + reader.line_num
-            if end > line or (row and row[-1].endswith("\n")):
-                self._check_quotes(row, line)
+            text = list(itertools.islice(copies, end - line + 1))
+            if end > line:
+                self._check_quotes(row, text, line)
             if len(row) == width or (width == 1 and not row):
                 yield row or [""]
             elif not any(cell.strip() for cell in row):
@@ -128,19 +129,14 @@ class Delimited(Source):
         for reason, (line, count) in skipped.items():
             self.notes.append(f"Skipped {counted(count, reason)}, the first on line {line:,}")
 
-    def _check_quotes(self, row: Row, line: int) -> None:
-        """Refuse a cell of several lines that holds what look like rows of the table."""
-        needed = len(self.names) - 1
-        for cell in row:
-            inner = cell.splitlines()[1:]
-            if inner and all(each.count(self.separator) >= needed for each in inner[:-1] or inner):
-                try:
-                    text = itertools.islice(self._lines(), line - self._lines_above - 1, None)
-                    next(_split(text, self.separator, strict=True))
-                except csv.Error:
-                    raise ValueError(
-                        f"a quote that opens on line {line:,} is never closed. Correct it"
-                    ) from None
+    def _check_quotes(self, row: Row, text: list[str], line: int) -> None:
+        """Refuse a badly quoted row of several lines, if a cell has swallowed what could be other rows."""
+        swallowed = (each for cell in row for each in cell.splitlines()[1:])
+        if any(self.separator in each for each in swallowed) or len(row) != len(self.names):
+            try:
+                next(_split(text, self.separator, strict=True))
+            except csv.Error:
+                raise ValueError(f"a quote that opens on line {line:,} is never closed. Correct it") from None
 
 
 def _has_line_break(column: Any) -> bool:

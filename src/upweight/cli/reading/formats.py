@@ -62,8 +62,7 @@ class Workbook(Source):
         head = load(above, n_rows=HEAD_ROWS, dtypes="string")
         columns = [column.fill_null("").to_pylist() for column in head.columns]
         layout = find_layout(list(zip(*columns, strict=True)), self.options)
-        self.names, self.has_header = layout.names, layout.has_header
-        self.notes += layout.notes
+        self._adopt(layout)
         if layout.start == len(head):
             return head.slice(0, 0).rename_columns(self.names)
         # A type guessed from the first rows would turn later text into gaps.

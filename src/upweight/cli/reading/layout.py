@@ -21,6 +21,7 @@ class Layout:
     names: list[str]
     has_header: bool
     start: int  # the first row of data
+    n_used: int  # the columns up to the last that has a value in the first rows
     notes: list[str] = field(default_factory=list)
 
 
@@ -43,13 +44,14 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
     rows = [[cell.strip() for cell in row] for row in rows]
     if not any(map(any, rows)):
         raise ValueError("it is empty")
+    rows = _with_header_uncommented(rows)
     head = _Head(rows, options)
     top = head.header()
     if top is None:
         start = head.first_row()
-        layout = Layout(distinct_names([""] * head.width), False, start)
+        layout = Layout(distinct_names([""] * head.width), False, start, head.used)
     else:
-        layout = Layout([], True, top + 1)
+        layout = Layout([], True, top + 1, head.used)
         layout.names = distinct_names(head.names(top, layout.notes))
         if top + 2 < len(rows) and head.holds_units(rows[top + 1]):
             layout.start += 1
@@ -57,6 +59,15 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
     if titles := [row for row in rows[: layout.start if top is None else top] if any(row)]:
         layout.notes.append(f"Skipped {counted(len(titles), 'line')} above the table: {_quoted(titles[0])}")
     return layout
+
+
+def _with_header_uncommented(rows: Sequence[Row]) -> Sequence[Row]:
+    """NumPy, among others, writes the names as a comment, just above the data."""
+    top = next((i for i, row in enumerate(rows) if not is_comment(row)), 0) - 1
+    if top < 0 or not (rows[top][0].startswith("# ") or rows[top][0] == "#"):
+        return rows
+    names = [rows[top][0][2:], *rows[top][1:]] if rows[top][0] != "#" else rows[top][1:]
+    return [*rows[:top], names, *rows[top + 1 :]] if len(names) == len(rows[top + 1]) else rows
 
 
 def _quoted(row: Row) -> str:
@@ -110,7 +121,8 @@ class _Head:
             words, figures = self._count(row)
             if known or (words > figures and len(row) >= min(2, self.width)):
                 candidates[i] = known, len(row) >= self.used, len(set(row) - {""})
-            if figures >= words and len(row) == self.width:
+            is_set_apart = not figures and i + 1 < len(self.rows) and not self.rows[i + 1] and not known
+            if figures >= words and len(row) == self.width and not is_set_apart:
                 break
         if candidates:
             return max(candidates, key=lambda i: candidates[i])
@@ -138,7 +150,7 @@ class _Head:
         filled = sum(map(bool, row))
         if filled > 2 or filled >= self.filled or (filled == 2 and self.used <= 3):
             return False
-        return not filled or (bool(row[0]) and not is_figure(row[0]))
+        return not filled or (all(row[:filled]) and not is_figure(row[0]))
 
     def _count(self, row: Row) -> tuple[int, int]:
         """The words and the figures that the row has in columns of figures."""

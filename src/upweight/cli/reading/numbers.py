@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, 12 kg, 12% and (12)."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -60,7 +61,7 @@ def common_unit(text: Any) -> str:
 def decimal_mark(columns: Iterable[Any]) -> str | None:
     """The mark that a table's cells prove it uses: 1,5 proves one, and 1,500 does not."""
     proven = set()
-    for column in filter(is_text, columns):
+    for column in itertools.islice(filter(is_text, columns), 200):
         text = pc.utf8_trim_whitespace(sample(column, 300))
         marked = text.filter(pc.match_substring_regex(text, r"\d[.,]\d"))
         if len(marked):

@@ -66,6 +66,8 @@ def _find_format(file: File) -> str:
     head = file.head(1 << 16).removeprefix(b"\xef\xbb\xbf")
     if head[:4] in _SIGNATURES:
         return _SIGNATURES[head[:4]]
+    if file.title.lower().endswith((".json", ".jsonl")) and head.lstrip()[:1] in b"[{":
+        raise ValueError("JSON is not a format that can be read. Save the table as CSV or Parquet")
     lines = [line for line in map(bytes.strip, head.splitlines()) if line and line[:1] not in b"%#"][:20]
     if file.title.lower().endswith(".arff") or (lines and lines[0].lower().startswith(b"@relation")):
         return "arff"

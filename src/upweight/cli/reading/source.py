@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from upweight.cli.reading.cells import is_text
+from upweight.cli.reading.layout import Layout
 from upweight.cli.reading.names import counted, positional_name
 from upweight.cli.reading.options import ReadOptions
 
@@ -68,6 +69,7 @@ class Source:
     format: str
     names: list[str]
     has_header = True
+    n_used: int | None = None  # if fewer than the names, the other columns are empty in the first rows
     text_is_typed = False  # True where text that looks like numbers was declared to be text
     default_target: str | None = None
     encoding: str | None = None
@@ -81,23 +83,28 @@ class Source:
     def description(self) -> str:
         return self.format
 
+    def _adopt(self, layout: Layout) -> None:
+        self.names, self.has_header, self.n_used = layout.names, layout.has_header, layout.n_used
+        self.notes += layout.notes
+
     def _tables(self, *, whole: bool) -> Iterator[Any]:
         """The rows in at least one table: in few if `whole`, and otherwise in tables of bounded size."""
         raise NotImplementedError
 
     def read(self) -> Any:
-        """Every row that is not empty or a total."""
+        """Every row that is not empty, a header or a total."""
         table = pa.concat_tables(self._tables(whole=True))
         if self.text_is_typed:
             return table
         if (is_empty := _empty_rows(table)).any():
             self.notes.append(f"Skipped {counted(is_empty.sum(), 'empty row')}")
             table = table.filter(~is_empty)
+        if (is_header := self._repeated_headers(table)).any():
+            self.notes.append(f"Skipped {counted(is_header.sum(), 'repeat')} of the header")
+            table = table.filter(~is_header)
         if word := _total_word(table):
             self.notes.append(f"Skipped the last row, a total: {word!r}")
             table = table.slice(0, len(table) - 1)
-        while table.num_columns > 1 and self._is_padding(table):
-            table = table.remove_column(table.num_columns - 1)
         return table
 
     def stream(self) -> Iterator[Any]:
@@ -115,9 +122,22 @@ class Source:
         if held:
             self.notes.append(f"Skipped {counted(held, 'empty row')} at the end")
 
-    def _is_padding(self, table: Any) -> bool:
-        last = table.num_columns - 1
-        return self.names[last] == positional_name(last) and _empty_rows(table.select([last])).all()
+    def real_names(self, table: Any) -> list[str]:
+        """Without the columns at the end that have neither a name nor a value."""
+        last = len(self.names) - 1
+        while last and self.names[last] == positional_name(last) and _empty_rows(table.select([last])).all():
+            last -= 1
+        return self.names[: last + 1]
+
+    def _repeated_headers(self, table: Any) -> Any:
+        """Joining files end to end leaves these."""
+        named = [name for j, name in enumerate(self.names) if name != positional_name(j)]
+        is_header = np.full(len(table), len(named) > 1)
+        for name in named:
+            if not is_header.any():
+                break
+            is_header &= is_text(table[name]) and pc.equal(table[name], name).fill_null(False).to_numpy()
+        return is_header
 
 
 def _empty_rows(table: Any) -> Any:
