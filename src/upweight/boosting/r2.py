@@ -19,7 +19,7 @@ from upweight.boosting.loop import NO_BETTER_THAN_CHANCE, PERFECT_FIT, Round
 from upweight.boosting.replay import revisit
 from upweight.learners.foreign import ForeignLearner, seed_names
 from upweight.model.forest import VotingTree
-from upweight.model.median import RunningMedian
+from upweight.model.running_median import RunningMedian
 from upweight.rows.answers import Largest
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows

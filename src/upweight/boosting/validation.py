@@ -87,7 +87,8 @@ def squared_error(rows: MemoryRows) -> float:
 
 
 def add_to_median(rows: MemoryRows, member: Any, weight: float) -> None:
-    from upweight.model.median import RunningMedian, predictions_of
+    from upweight.model.median import predictions_of
+    from upweight.model.running_median import RunningMedian
 
     if "median" not in rows.notes:
         rows.notes["median"] = RunningMedian(rows.n_rows)

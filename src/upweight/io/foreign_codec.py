@@ -1,13 +1,21 @@
 """Another library's estimator inside a model file, through skops: no pickle, and trusted types only."""
 
 import io
+import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from upweight.extras import require_extra
+
+# skops does not trust these, since compiled code follows the indices in them unchecked.
+_TREE = "sklearn.tree._tree.Tree"
+_CHECKED_HERE = re.compile(
+    rf"{re.escape(_TREE)}|sklearn\.neighbors\.(_kd_tree\.KD|_ball_tree\.Ball)Tree"
+    r"|sklearn\.metrics\._dist_metrics\.(Euclidean|Manhattan|Chebyshev|Minkowski)Distance64"
+)
 
 
 def pack_estimator(estimator: Any) -> dict[str, Any]:
@@ -20,8 +28,58 @@ def unpack_estimator(document: dict[str, Any], trusted: Sequence[str] = ()) -> A
         if sum(entry.file_size for entry in archive.infolist()) > len(data):
             raise ValueError("a member claims more bytes than it has")
     needed = skops.get_untrusted_types(data=data)
-    if unknown := sorted(set(needed) - set(trusted)):
+    unchecked = set(needed) - set(trusted)
+    _refuse(name for name in unchecked if not _CHECKED_HERE.fullmatch(name))
+    estimator = skops.loads(data, trusted=needed)
+    if unchecked:
+        _make_safe(estimator, None, unchecked, set())
+    return estimator
+
+
+def _refuse(type_names: Iterable[str]) -> None:
+    if names := sorted(type_names):
         raise ValueError(
-            f"it holds types that are not known to be safe. If you trust its author, pass trusted={unknown}"
+            f"it holds types that are not known to be safe. If you trust its author, pass trusted={names}"
         )
-    return skops.loads(data, trusted=needed)
+
+
+def _make_safe(part: Any, owner: Any, unchecked: set[str], seen: set[tuple[int, int]]) -> None:
+    """Check every tree inside an estimator, and rebuild every index of neighbours from its points."""
+    from sklearn.neighbors import BallTree, KDTree
+    from sklearn.tree import BaseDecisionTree
+
+    name = f"{type(part).__module__}.{type(part).__name__}"
+    if name in unchecked:
+        if isinstance(owner, BaseDecisionTree) and part is getattr(owner, "tree_", None):
+            _check_tree(part, owner.n_features_in_)
+        elif isinstance(part, KDTree | BallTree) and part is getattr(owner, "_tree", None):
+            metric, options = owner.effective_metric_, owner.effective_metric_params_
+            owner._tree = type(part)(owner._fit_X, owner.leaf_size, metric=metric, **options)
+        else:
+            _refuse([name])
+    elif (id(part), id(owner)) not in seen:
+        seen.add((id(part), id(owner)))
+        if name.startswith("sklearn.ensemble"):  # these call their trees without checking the input
+            _refuse(unchecked & {_TREE})
+        holder = part if hasattr(part, "__dict__") else owner
+        for inner in _contents(part):
+            _make_safe(inner, holder, unchecked, seen)
+
+
+def _contents(part: Any) -> list[Any]:
+    if isinstance(part, np.ndarray):
+        return list(part.flat) if part.dtype == object else []
+    if isinstance(part, dict | list | tuple | set):
+        return list(part.values() if isinstance(part, dict) else part)
+    return [] if isinstance(part, type) else list(getattr(part, "__dict__", {}).values())
+
+
+def _check_tree(tree: Any, n_features: int) -> None:
+    if not 0 < tree.node_count == tree.capacity:
+        raise ValueError("a member's tree has the wrong number of nodes")
+    splits = np.flatnonzero(tree.children_left != -1)
+    children, features = np.stack([tree.children_left, tree.children_right])[:, splits], tree.feature[splits]
+    if not (
+        (children > splits) & (children < tree.node_count) & (features >= 0) & (features < n_features)
+    ).all():
+        raise ValueError("a member's tree has a node out of place")

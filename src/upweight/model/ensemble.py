@@ -99,11 +99,9 @@ class Ensemble:
     def staged_scores(self, X: Matrix) -> Iterator[np.ndarray]:
         """The scores after each round, in one array that the next step overwrites."""
         if self.link == MEDIAN:
-            from upweight.model.median import RunningMedian, predictions_of
+            from upweight.model.median import staged_medians
 
-            median = RunningMedian(X.shape[0], self.n_rounds)
-            for index, weight in enumerate(self.round_weights):
-                yield median.add(predictions_of(self.members[index], X), weight)
+            yield from (each[:, None] for each in staged_medians(self.members, self.round_weights, X))
             return
         scores, step, team = self._start(X), self.members_a_round, Team()
         for first in range(0, len(self.members), step):
