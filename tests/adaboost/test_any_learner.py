@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
@@ -59,7 +60,7 @@ def test_gentle_over_a_foreign_tree_equals_the_built_in_one(n_classes):
         ("discrete", DecisionTreeClassifier(max_depth=2, criterion="entropy")),
         ("discrete", uw.AdaBoostClassifier(n_estimators=5)),
         ("real", LogisticRegression()),
-        ("gentle", make_pipeline(StandardScaler(), GaussianNB())),
+        ("gentle", make_pipeline(SimpleImputer(), GaussianNB())),
         ("logit", LinearRegression()),
     ],
 )

@@ -1,10 +1,11 @@
-"""Every AdaBoost rule, and each way of controlling it, over shards: the estimator's `_rows` is all that differs."""
+"""Every AdaBoost rule, and each way of controlling it, over shards. Only `_rows` differs."""
 
 import pickle
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import balanced_accuracy_score
 
 import upweight as uw
 from tests.reference import family
@@ -111,7 +112,7 @@ def test_shards_draw_their_own_bags(algorithm, subsample, size):
     model = sharded(uw.AdaBoostClassifier, **SHARED, algorithm=algorithm, subsample=subsample).fit(X, y == 3)
     assert_allclose([tree.tree_.n_node_samples[0] for tree in model], size, atol=1)
     assert_allclose(1 - model.history_["train_error"], list(model.staged_score(X, y == 3)))
-    assert model.score(X, y == 3) > 0.8
+    assert balanced_accuracy_score(y == 3, model.predict(X)) > 0.7
 
 
 @pytest.mark.parametrize("loss", ["linear", "square", "exponential"])

@@ -58,13 +58,17 @@ def fill_tables(
 
 
 class Discrete:
-    """With `subsampled`, the learner sees a bag of the rows, and is judged on all of them."""
+    """`shares` are those of the rows, or of each class, that a bag takes; None if there are no bags.
+
+    A learner sees the bag, and is judged on all rows, each counted by its chance of being drawn. Judged by
+    the plain weights, the votes would undo the balance of RUSBoost's bags.
+    """
 
     def __init__(
-        self, rows: Rows, learner: Learner, n_classes: int, rate: float, subsampled: bool = False
+        self, rows: Rows, learner: Learner, n_classes: int, rate: float, shares: np.ndarray | None = None
     ) -> None:
         self._rows, self._learner, self._n_classes, self._rate = rows, learner, n_classes, rate
-        self._votes_cast, self._subsampled = 0.0, subsampled
+        self._votes_cast, self._shares = 0.0, shares
         self.baseline = np.zeros(count_outputs(n_classes))
         rows.each(MemoryRows.share_out, rows.total(MemoryRows.user_weight))
         rows.each(MemoryRows.start_scores, self.baseline)
@@ -74,16 +78,17 @@ class Discrete:
         tree, seen, given = self._learner.fit(seed)
         verdicts = np.empty(len(seen), np.int32) if given is None else given.astype(np.int32)
         masses, error = seen, weighted_error(seen, verdicts, given is None)
-        if self._subsampled:
+        plain_error = error
+        if self._shares is not None:
             masses = self._rows.total(MemoryRows.leaf_masses, len(seen))
-            error = weighted_error(masses, verdicts, False)
+            plain_error, error = (weighted_error(masses * by, verdicts, False) for by in (1, self._shares))
         if error >= 1 - 1 / n_classes - _ROUNDING:
             return Round((), 0.0, error, 0.0, NO_BETTER_THAN_CHANCE)
         if error == 0:
             alpha = self._flawless_vote()
         else:
             alpha = self._rate * (math.log((1 - error) / error) + math.log(n_classes - 1))
-        votes, log_z = self._update(verdicts, masses, error, alpha)
+        votes, log_z = self._update(verdicts, masses, plain_error, alpha)
         member = (
             tree._replace(weight=alpha)
             if isinstance(tree, ForeignVoter)

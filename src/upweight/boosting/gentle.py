@@ -29,9 +29,9 @@ def mean_signs(masses: np.ndarray, scale: float, votes: np.ndarray) -> None:
 
 
 class Gentle(Rated):
-    def leaf_votes(self, seen: np.ndarray, masses: np.ndarray) -> np.ndarray:
-        votes = np.empty((len(seen), 1))
-        mean_signs(seen, 2 * self._rate, votes)
+    def leaf_votes(self, masses: np.ndarray) -> np.ndarray:
+        votes = np.empty((len(masses), 1))
+        mean_signs(masses, 2 * self._rate, votes)
         return votes
 
     def foreign_vote(self, voter: ForeignVoter) -> ForeignVoter:

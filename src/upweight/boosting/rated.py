@@ -68,8 +68,11 @@ class Rated:
         rows.each(MemoryRows.share_out, self._total)
         rows.each(MemoryRows.start_scores, self.baseline)
 
-    def leaf_votes(self, seen: np.ndarray, masses: np.ndarray) -> np.ndarray:
-        """The votes, from the mass of each class in each leaf: in the bag, and over all rows."""
+    def evidence(self, seen: np.ndarray, masses: np.ndarray) -> np.ndarray:
+        """What the votes rest on, given the mass of each class in each leaf: in the bag, and in all."""
+        return seen
+
+    def leaf_votes(self, masses: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
     def foreign_vote(self, voter: ForeignVoter) -> ForeignVoter:
@@ -78,11 +81,9 @@ class Rated:
 
     def step(self, seed: int) -> Round:
         member, columns, votes, masses = self._learn(seed, 0)
-        factors = np.empty(masses.shape)
-        outcome = Outcome(*fill_factors(votes, masses, factors))
-        if outcome.loudest <= SILENT * self._rate:
+        outcome = self._reweight(votes, masses)
+        if outcome.loudest <= SILENT * self._rate:  # so no weight has moved
             return Round((), 0.0, outcome.error, 0.0, NO_BETTER_THAN_CHANCE)
-        self._rows.each(MemoryRows.reweight, factors, masses)
         self._rows.each(MemoryRows.vote, columns, votes)
         return Round((member,), 1.0, outcome.error, outcome.log_z, self._reason(outcome.error))
 
@@ -101,7 +102,8 @@ class Rated:
             return voter, columns, votes, rows.total(MemoryRows.leaf_masses, len(votes))
         tree, seen, _ = self._learner.fit(seed)
         masses = rows.total(MemoryRows.leaf_masses, len(seen)) if self._subsampled else seen
-        columns, votes = np.zeros(len(seen), np.int32), self.leaf_votes(seen, masses)
+        seen = self.evidence(seen, masses)
+        columns, votes = np.zeros(len(seen), np.int32), self.leaf_votes(seen)
         if column:
             columns += column
         return VotingTree(tree, columns, votes, seen), columns, votes, masses

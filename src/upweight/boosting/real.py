@@ -46,10 +46,10 @@ class Real(Rated):
         super().__init__(rows, learner, n_classes, rate, shares is not None)
         self._smoothing, self._shares = 1 / (n_classes * self._total), shares
 
-    def leaf_votes(self, seen: np.ndarray, masses: np.ndarray) -> np.ndarray:
-        if self._shares is not None:
-            masses = masses * self._shares
-            masses /= masses.sum()
+    def evidence(self, seen: np.ndarray, masses: np.ndarray) -> np.ndarray:
+        return seen if self._shares is None else masses * self._shares / (masses * self._shares).sum()
+
+    def leaf_votes(self, masses: np.ndarray) -> np.ndarray:
         votes = np.empty((len(masses), len(self.baseline)))
         log_shares(masses, self._smoothing, self._rate, votes)
         return votes

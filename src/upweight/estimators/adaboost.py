@@ -176,10 +176,11 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator
         # The other rules are imported when they are used, to keep the default quick to start.
         rule, subsampled = self._rule(), self.subsample != 1
         common = rows, learner, max(2, data.n_classes), float(self.learning_rate)
+        shares = bag_shares(rows, self.subsample, data.n_classes) if subsampled else None
         if rule == "real":
             from upweight.boosting.real import Real
 
-            return Real(*common, bag_shares(rows, self.subsample, data.n_classes) if subsampled else None)
+            return Real(*common, shares)
         if rule == "gentle":
             from upweight.boosting.gentle import Gentle, GentleAgainstRest
 
@@ -190,7 +191,7 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator
             from upweight.boosting.logit import Logit
 
             return Logit(*common)
-        return Discrete(*common, subsampled)
+        return Discrete(*common, shares)
 
     def _link(self, data: Training) -> str:
         return VOTES if self._rule() == "discrete" else MULTILABEL if data.y.ndim == 2 else LOG_ODDS

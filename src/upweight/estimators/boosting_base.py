@@ -129,7 +129,7 @@ class BoostingEstimator(BoostedEstimator):
     def _finish(self, fitting: Fitting, data: Training, team: Team) -> Self:
         """Become the model that the fit has reached."""
         run, validation = fitting.run, fitting.validation
-        _report(run)
+        _report(run, lowers_loss=self._option("subsample") != "balanced")
         curves = {"error": run.column("error"), "weight": run.column("weight")}
         curves |= self._training_curves(fitting, data)
         curves |= {name: np.array(curve) for name, curve in validation.curves.items()} if validation else {}
@@ -257,7 +257,7 @@ def _count_cases(data: Training) -> int:
     return 2 if data.y.ndim == 2 or data.n_classes == 1 else data.n_classes
 
 
-def _report(run: loop.Run) -> None:
+def _report(run: loop.Run, *, lowers_loss: bool) -> None:
     if not run.rounds:
         raise ValueError(
             "The first learner is no better than chance (worse than random), so nothing can be boosted"
@@ -265,6 +265,6 @@ def _report(run: loop.Run) -> None:
     if run.stop_reason == loop.NO_BETTER_THAN_CHANCE:
         message = f"Stopped after {len(run.rounds)} rounds: the last learner tried was no better than chance"
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
-    if run.column("log_z").sum() > 1:
+    if lowers_loss and run.column("log_z").sum() > 1:
         message = "Boosting diverges: the training loss grows. Lower learning_rate to stop the divergence."
         warnings.warn(message, ConvergenceWarning, stacklevel=4)

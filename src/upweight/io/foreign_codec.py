@@ -28,7 +28,7 @@ def unpack_estimator(document: dict[str, Any], trusted: Sequence[str] = ()) -> A
         if sum(entry.file_size for entry in archive.infolist()) > len(data):
             raise ValueError("a member claims more bytes than it has")
     needed = skops.get_untrusted_types(data=data)
-    unchecked = set(needed) - set(trusted)
+    unchecked = set(needed) - {*trusted, "numpy.dtype"}  # which imputers keep, and which runs nothing
     _refuse(name for name in unchecked if not _CHECKED_HERE.fullmatch(name))
     estimator = skops.loads(data, trusted=needed)
     if unchecked:
@@ -54,7 +54,8 @@ def _make_safe(part: Any, owner: Any, unchecked: set[str], seen: set[tuple[int, 
             _check_tree(part, owner.n_features_in_)
         elif isinstance(part, KDTree | BallTree) and part is getattr(owner, "_tree", None):
             metric, options = owner.effective_metric_, owner.effective_metric_params_
-            owner._tree = type(part)(owner._fit_X, owner.leaf_size, metric=metric, **options)
+            kind: Any = type(part)
+            owner._tree = kind(owner._fit_X, owner.leaf_size, metric=metric, **options)
         else:
             _refuse([name])
     elif (id(part), id(owner)) not in seen:
