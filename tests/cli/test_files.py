@@ -239,6 +239,10 @@ def test_a_code_for_gaps_is_pointed_out_and_can_be_named(read):
     assert data.X["x"].to_pylist() == [2.6, 2.6, 1]
 
 
+def test_labels_that_differ_only_in_spelling_are_pointed_out(read):
+    assert "both 'yes', 'Yes.'" in read(CLEAN + "1,Köln,7,Yes.\n").summary["notes"][0]
+
+
 def test_identifiers_and_free_text_are_left_out_unless_asked_for(read):
     rows = [f'{i},u{i * 7},"a note, number {i} of many",{i * i % 31},,{i % 2}\n' for i in range(40)]
     text = "n,user,note,x,blank,label\n" + "".join(rows)

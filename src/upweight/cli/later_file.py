@@ -14,7 +14,7 @@ from upweight.cli.dataset import Dataset, labelled_rows, row_weights
 from upweight.cli.reading.cells import MISSING
 from upweight.cli.reading.columns import CATEGORY, DATE, Cells, renamed
 from upweight.cli.reading.formats import Libsvm, sparse_rows
-from upweight.cli.reading.names import Names, counted, folded, listing
+from upweight.cli.reading.names import Names, counted, gist, listing
 from upweight.cli.reading.numbers import decimal_mark
 from upweight.cli.reading.opening import open_source, read_whole
 from upweight.cli.reading.options import ReadOptions
@@ -153,18 +153,10 @@ def respelled(text: Any, known: Sequence[str]) -> tuple[Any, Any]:
 
     if not len(unknown(text)):
         return text, []
-    counts, exact = Counter(map(_gist, known)), set(known)
-    spellings = {_gist(name): name for name in known if counts[_gist(name)] == 1}
-    text = renamed(text, lambda cell: cell if cell in exact else spellings.get(_gist(cell), cell))
+    counts, exact = Counter(map(gist, known)), set(known)
+    spellings = {gist(name): name for name in known if counts[gist(name)] == 1}
+    text = renamed(text, lambda cell: cell if cell in exact else spellings.get(gist(cell), cell))
     return text, unknown(text)
-
-
-def _gist(cell: str) -> str:
-    """Leading zeros stay, since 007 and 7 may be different codes."""
-    whole, point, fraction = cell.replace(",", ".").partition(".")
-    if point and whole.lstrip("-").isdecimal() and fraction.isdecimal():
-        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
-    return folded(cell)
 
 
 def read_labelled(

@@ -96,8 +96,11 @@ def _with_encoding(learner: Any, kinds: dict[str, str]) -> Any:
     from sklearn.impute import SimpleImputer
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+    from sklearn.utils import get_tags
 
     if not kinds:
+        if not get_tags(learner).input_tags.sparse:
+            raise ValueError("This --estimator cannot use the sparse rows of a LIBSVM file")
         return make_pipeline(MaxAbsScaler(), learner)
     if dates := [name for name, kind in kinds.items() if kind == DATE]:
         raise ValueError(f"This --estimator cannot use dates: leave {listing(dates)} out with --drop")

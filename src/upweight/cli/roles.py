@@ -1,13 +1,17 @@
 """What a column is good for: which task a target sets, and which columns cannot be learned from."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from upweight.cli.reading.cells import filled, sample
+from upweight.cli.reading.cells import filled, is_text, sample
 from upweight.cli.reading.columns import CATEGORY, NUMBER
+from upweight.cli.reading.names import counted, gist, listing
 from upweight.data.limits import MOST_CATEGORIES
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
@@ -53,7 +57,25 @@ def reason_to_leave_out(name: str, kind: str, values: Any, *, is_first: bool) ->
     return "identifier" if counts_rows and (numbers[0] in (0, 1) or len(numbers) > 300) else None
 
 
-def gap_code(values: Any) -> float | None:
+def spelling_notes(columns: dict[str, Any]) -> Iterator[str]:
+    """Yes and yes may be one category, but Bb and BB are not, so they are pointed out and kept apart."""
+    for name, values in columns.items():
+        seen: dict[str, str] = {}
+        for cell in pc.unique(values).drop_null().to_pylist() if is_text(values) else ():
+            if (other := seen.setdefault(gist(cell), cell)) != cell:
+                yield f"{name!r} has both {listing([other, cell])}, which count as different"
+                break
+
+
+def gap_code_notes(columns: dict[str, Any]) -> Iterator[str]:
+    codes = Counter(_gap_code(each) for each in columns.values() if pa.types.is_floating(each.type))
+    for code, count in codes.items():
+        if code is not None:
+            where = counted(count, "column")
+            yield f"{code:g} stands apart in {where}. If it marks a gap, give --missing={code:g}"
+
+
+def _gap_code(values: Any) -> float | None:
     """A value such as -999 that recurs far below all the others, and so may stand for a gap."""
     lowest = pc.min(values).as_py()
     if lowest not in (-99, -200, -999, -9999, -99999):

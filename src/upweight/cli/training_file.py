@@ -14,7 +14,7 @@ from upweight.cli.dataset import Dataset, labelled_rows, row_weights
 from upweight.cli.reading.cells import MISSING, is_text
 from upweight.cli.reading.columns import CATEGORY, NUMBER, Cells, Reading
 from upweight.cli.reading.formats import Libsvm, sparse_rows
-from upweight.cli.reading.names import Names, counted, listing
+from upweight.cli.reading.names import Names, listing
 from upweight.cli.reading.numbers import decimal_mark
 from upweight.cli.reading.opening import open_source, read_whole
 from upweight.cli.reading.options import ReadOptions
@@ -76,7 +76,8 @@ class _TrainingFile:
             readings, X = self._read_features(left_out)
             kinds, width = Counter(each.kind for each in readings.values()), len(self.columns)
             gaps = sum(column.null_count for column in X.columns)
-            self._note_gap_codes({**dict(zip(readings, X.columns, strict=True)), self.target: labels})
+            columns = {self.target: labels, **dict(zip(readings, X.columns, strict=True))}
+            notes += [*roles.gap_code_notes(columns), *roles.spelling_notes(columns)]
         summary = {
             "file": source.file.title,
             "format": source.description,
@@ -185,12 +186,3 @@ class _TrainingFile:
             raise ValueError(f"There is no column to learn from beside the target. {advice}")
         readings = {name: reading for name, (reading, _) in kept.items()}
         return readings, pa.table({name: values for name, (_, values) in kept.items()})
-
-    def _note_gap_codes(self, columns: dict[str, Any]) -> None:
-        codes = Counter(roles.gap_code(each) for each in columns.values() if pa.types.is_floating(each.type))
-        for code, count in codes.items():
-            if code is not None:
-                where = counted(count, "column")
-                self.source.notes.append(
-                    f"{code:g} stands apart in {where}. If it marks a gap, give --missing={code:g}"
-                )

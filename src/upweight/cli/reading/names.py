@@ -15,6 +15,14 @@ def folded(text: str) -> str:
     return " ".join(tidy(text).casefold().split())
 
 
+def gist(cell: str) -> str:
+    """What spellings of one category share. Leading zeros stay: 007 and 7 may be different codes."""
+    whole, point, fraction = cell.replace(",", ".").partition(".")
+    if point and whole.lstrip("-").isdecimal() and fraction.isdecimal():
+        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+    return folded(unicodedata.normalize("NFKC", cell)).removesuffix(".")
+
+
 def positional_name(j: int) -> str:
     return f"column_{j + 1}"
 
