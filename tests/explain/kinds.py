@@ -48,11 +48,14 @@ ADDITIVE = {
     "forest-two-depth1": (_named("RandomForestClassifier", max_depth=1), "two"),
     "forest-number": (_named("RandomForestRegressor"), "number"),
     "bagging-three": (_named("BaggingClassifier", max_features=0.7), "three"),
-    "multiboost-depth1": (_named("MultiBoostClassifier"), "two"),
+    "multiboost-depth1": (_named("MultiBoostClassifier", max_depth=1), "two"),
     "iterated": (_named("IteratedBaggingRegressor"), "number"),
 }
 OTHERS = {
-    **{f"r2-{loss}": (_named("AdaBoostRegressor", loss=loss), "number") for loss in ("linear", "square", "exponential")},
+    **{
+        f"r2-{loss}": (_named("AdaBoostRegressor", loss=loss), "number")
+        for loss in ("linear", "square", "exponential")
+    },
     "foreign-discrete": (_ada(estimator=LogisticRegression()), "two"),
     "foreign-real": (_ada(estimator=GaussianNB(), algorithm="real", learning_rate=0.3), "three"),
     "foreign-r2": (_named("AdaBoostRegressor", estimator=LinearRegression()), "number"),

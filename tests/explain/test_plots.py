@@ -41,7 +41,7 @@ def test_quality_plots_show_the_right_numbers():
     expected = calibration_curve(y == "mid", chances, n_bins=5, strategy="quantile")
     assert_allclose(uw.plot.calibration(model, X, y, n_bins=5).lines[-1].get_data(), expected[::-1])
     drawn = uw.plot.margins(model, X, y).lines[-1].get_xdata()
-    assert_allclose(drawn[1:-1:2], np.sort(uw.margins(model, X, y)))
+    assert_allclose(drawn[::2], np.sort(uw.margins(model, X, y)))
     bars = uw.plot.importances(model, top=2).patches
     assert_allclose([bar.get_width() for bar in bars], np.sort(model.feature_importances_)[:-3:-1])
     model, X, y = fitted("r2-linear")
@@ -64,7 +64,7 @@ def test_the_boundary_and_the_weights_at_a_round(ax):
     X, y = np.array([[1, 2.1], [1.5, 1.6], [1.3, 1], [1, 1], [2, 1]]), [1, 1, -1, -1, 1]
     model = uw.AdaBoostClassifier(uw.DecisionStump(steps=10), target_error=0).fit(X, y)
     uw.plot.decision_boundary(model, X, y, round=2, ax=ax)
-    dots, cells = ax.collections[0], ax.images[0].get_array()
+    dots, cells = ax.collections[-1], ax.images[0].get_array()[..., :3]
     assert_allclose(dots.get_sizes() / dots.get_sizes().sum(), [0.5, 0.125, 0.125, 0.125, 0.125])
     assert_allclose(dots.get_offsets()[0], X[0])
     lowest, highest = ax.images[0].get_extent()[2:]
@@ -78,7 +78,13 @@ def test_the_boundary_and_the_weights_at_a_round(ax):
 @pytest.mark.parametrize("kind", ["gentle-three-depth1", "forest-two", "foreign-real"])
 def test_other_kinds_of_model(kind):
     model, X, y = fitted(kind)
-    for plot in (uw.plot.learning_curve, uw.plot.margins, uw.plot.roc, uw.plot.calibration, uw.plot.decision_boundary):
+    for plot in (
+        uw.plot.learning_curve,
+        uw.plot.margins,
+        uw.plot.roc,
+        uw.plot.calibration,
+        uw.plot.decision_boundary,
+    ):
         assert plot(model, X, y).has_data()
 
 

@@ -115,9 +115,14 @@ def test_the_page_in_a_browser(tmp_path):
             assert np.square(radii) / np.square(radii).sum() == pytest.approx(each.weights, abs=0.01)
             assert page.locator("#plane .wrong").count() == round(6 * each.train_error)
             assert page.locator("#rule").text_content() == each.rule
-        assert "含糖率 <= 4.5" in each.rule and markup in each.rule and page.locator("#regions path").count() == 2
+        assert (
+            "含糖率 <= 4.5" in each.rule
+            and markup in each.rule
+            and page.locator("#regions path").count() == 2
+        )
+        page.locator("#round").fill("0")
         page.locator("#play").click()
-        page.locator("#number", has_text="2").wait_for()
+        page.locator("#number", has_text="3").wait_for()
         assert page.title() == f"西瓜 {markup}" and not page.locator("img").count()
         page.set_viewport_size({"width": 380, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") == 380

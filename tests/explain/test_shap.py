@@ -12,7 +12,10 @@ from upweight.explain.expectation import output_of
 
 def test_six():
     model = uw.AdaBoostClassifier(n_estimators=3).fit(*SIX)
-    found, score = uw.shap_values(model, SIX[0]), np.array([-0.6855, -0.6855, 0.7573, 0.7573, -0.5572, 0.6855])
+    found, score = (
+        uw.shap_values(model, SIX[0]),
+        np.array([-0.6855, -0.6855, 0.7573, 0.7573, -0.5572, 0.6855]),
+    )
     assert_allclose(found.base_values, score.mean(), atol=1e-4)
     assert_allclose(found.values[:, 0], score - score.mean(), atol=1e-4)
 
@@ -26,7 +29,9 @@ def test_values_add_up_to_the_output(kind):
     assert not found.values[:, X.columns.get_loc("constant")].any()
 
 
-@pytest.mark.parametrize("kind", ["real-three-depth1", "discrete-two-depth3", "discrete-three-depth2", "forest-two"])
+@pytest.mark.parametrize(
+    "kind", ["real-three-depth1", "discrete-two-depth3", "discrete-three-depth2", "forest-two"]
+)
 def test_categories_and_gaps_follow_the_definition(kind):
     model, X, _ = fitted(kind)
     found, slope = uw.shap_values(model, X), output_of(model._ensemble).slope
@@ -60,7 +65,9 @@ def test_agrees_with_the_shap_package(model, n_classes):
 def test_the_background_is_the_users_weights():
     (X, y), weights = table("two"), np.random.default_rng(0).random(150)
     model = uw.AdaBoostClassifier(max_depth=2, n_estimators=10).fit(X, y, weights)
-    assert uw.shap_values(model, X).base_values[0] == pytest.approx(np.average(model.decision_function(X), weights=weights))
+    assert uw.shap_values(model, X).base_values[0] == pytest.approx(
+        np.average(model.decision_function(X), weights=weights)
+    )
 
 
 def test_many_thresholds_on_one_feature_and_a_leaf_that_no_row_reached():

@@ -23,7 +23,11 @@ def test_five_points():
         "1.1757 2.562 -0.7702 -0.7702 0.6161 0.000000 0.370328",
     ]
     assert_allclose(traced.z, 2 * np.sqrt(traced.error * (1 - traced.error)))
-    assert [each.predictions.tolist() for each in traced[::-1]] == [[1] * 5, [1, 1, -1, -1, -1], [-1, 1, -1, -1, 1]]
+    assert [each.predictions.tolist() for each in traced[::-1]] == [
+        [1] * 5,
+        [1, 1, -1, -1, -1],
+        [-1, 1, -1, -1, 1],
+    ]
     with pytest.raises(IndexError):
         traced[3]
 
@@ -61,7 +65,13 @@ def test_each_tree_saw_the_weights_shown(kind):
 
 
 @pytest.mark.parametrize(
-    "parameters", [{}, {"class_weight": "balanced"}, {"early_stopping": True}, {"algorithm": "real", "class_weight": {1: 7}}]
+    "parameters",
+    [
+        {},
+        {"class_weight": "balanced"},
+        {"early_stopping": True},
+        {"algorithm": "real", "class_weight": {1: 7}},
+    ],
 )
 def test_the_weights_are_those_that_the_learner_was_given(parameters):
     given = []
@@ -83,7 +93,9 @@ def test_the_weights_are_those_that_the_learner_was_given(parameters):
 @pytest.mark.parametrize("subsample", [0.6, "balanced"])
 def test_subsampled_fits_replay(algorithm, subsample):
     X, y = table("two")
-    model = uw.AdaBoostClassifier(algorithm=algorithm, subsample=subsample, n_estimators=10, random_state=0).fit(X, y)
+    model = uw.AdaBoostClassifier(
+        algorithm=algorithm, subsample=subsample, n_estimators=10, random_state=0
+    ).fit(X, y)
     traced = uw.trace(model, X, y)
     assert traced.matches_fit
     assert "random part" in traced.notes[0]
@@ -98,7 +110,9 @@ def test_forgotten_sample_weights_are_noticed():
 
 def test_later_changes_to_the_table_or_parameters_do_not_reach_the_trace():
     X = SIX[0].copy()
-    traced = uw.trace(uw.AdaBoostClassifier(n_estimators=3).fit(X, SIX[1]).set_params(algorithm="logit"), X, SIX[1])
+    traced = uw.trace(
+        uw.AdaBoostClassifier(n_estimators=3).fit(X, SIX[1]).set_params(algorithm="logit"), X, SIX[1]
+    )
     X[:] = 0
     assert_allclose(traced[1].weights, [0.1, 0.1, 0.1, 0.1, 0.5, 0.1])
 
@@ -124,3 +138,12 @@ def test_a_forest_so_far_is_the_mean_of_its_trees_so_far():
     model, X, y = fitted("forest-number")
     rounds = uw.trace(model, X, y)[:3]
     assert_allclose(rounds[2].score, np.mean([each.predictions for each in rounds], axis=0))
+
+
+def test_a_model_from_scikit_learn_or_a_file_replays(tmp_path):
+    from sklearn.ensemble import AdaBoostClassifier
+
+    uw.from_sklearn(AdaBoostClassifier(n_estimators=3).fit(*SIX)).save(tmp_path / "model")
+    traced = uw.trace(uw.load(tmp_path / "model"), *SIX)
+    assert traced.matches_fit
+    assert_allclose(traced[1].weights, [0.1, 0.1, 0.1, 0.1, 0.5, 0.1])

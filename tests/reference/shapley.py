@@ -38,7 +38,11 @@ def shapley(ensemble, row):
     worth = {known: expected_scores(ensemble, row, known) for known in subsets}
     return np.array(
         [
-            sum((worth[known | {j}] - worth[known]) / (n * math.comb(n - 1, len(known))) for known in subsets if j not in known)
+            sum(
+                (worth[known | {j}] - worth[known]) / (n * math.comb(n - 1, len(known)))
+                for known in subsets
+                if j not in known
+            )
             for j in range(n)
         ]
     )

@@ -42,7 +42,7 @@ class Description(Result):
             "labels" if self._ensemble.link == MULTILABEL else "classes": names,
             "features": f"{len(kinds):,} ({of_each})",
             "members": self.members,
-            "stopped by": self.stop_reason or "",
+            "stopped by": (self.stop_reason or "").replace("_", " ").replace("n estimators", "n_estimators"),
         }
         return Table(
             self.model, (), [(name, " ".join(fact.split())) for name, fact in facts.items() if fact], "<<"

@@ -68,10 +68,11 @@ class HardRows(Result):
         columns: dict[str, Any] = {"row": map(str, self.rows)}
         if self.rounds_wrong is None:
             columns |= {"target": map(number, self.labels), "predicted": map(number, self.predictions)}
+            columns["off by"] = map(number, self.difficulty)
         else:
             columns |= {"label": map(str, self.labels), "predicted": map(str, self.predictions)}
             columns["rounds wrong"] = map("{:.0%}".format, self.rounds_wrong)
-        columns["difficulty"] = map(number if self.rounds_wrong is None else "{:.3f}".format, self.difficulty)
+            columns["difficulty"] = map("{:.3f}".format, self.difficulty)
         rows = list(zip(*columns.values(), strict=True))
         return [Table("Hard rows", list(columns), rows, ">" * len(columns), ["Rows are counted from 0."])]
 

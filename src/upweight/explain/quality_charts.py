@@ -51,7 +51,7 @@ def margin_chart(cases: Cases) -> Chart:
         if n_rounds in wanted:
             at = spread_out(len(cases), _MOST_POINTS)
             ordered, below = np.sort(margins_at(cases, scores, n_rounds))[at], (at + 1) / len(cases)
-            x, y = np.r_[-1, np.repeat(ordered, 2), 1], np.repeat(np.r_[0, below], 2)
+            x, y = np.repeat(ordered, 2), np.repeat(np.r_[0, below], 2)[1:-1]
             shade = ("#b3c9e3", "#6f9bcd", PALETTE[0])[wanted.index(n_rounds) - len(wanted)]
             marks.append(Mark(LINE, x, y, counted(n_rounds, "round"), shade))
     zero = Mark(GUIDE, np.zeros(2), _DIAGONAL.y, colour=MUTED)

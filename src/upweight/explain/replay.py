@@ -76,10 +76,11 @@ def _against_rest(
 
 
 def _logit(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarray, vote: float) -> Update:
-    """LogitBoost: w = p(1 - p), for each class if there are more than two."""
+    """LogitBoost: w = p(1 - p), raised until the working response (y - p) / w is at most 4 in size."""
     p = softmax(scores)
-    spread = np.maximum(p * (1 - p), 2 * _LIGHTEST) * cases.weights[:, None]
-    return Update(as_shares(spread if weights.ndim > 1 else spread[:, 0]))
+    spread = np.maximum(p * (1 - p), np.maximum(np.abs(cases.flags() - p) / 4, 2 * _LIGHTEST))
+    spread *= cases.weights[:, None]
+    return Update(as_shares(spread if weights.ndim > 1 else spread[:, -1]))
 
 
 def _r2(power: Callable[[np.ndarray], np.ndarray]) -> Rule:
@@ -129,6 +130,9 @@ class Replay(NamedTuple):
         weights = None if self.rule is None else cases.weights
         if weights is not None and self.per_class:
             weights = as_shares(np.repeat(weights[:, None], len(ensemble.baseline), axis=1))
+        if self.rule is _logit and weights is not None:
+            start = np.zeros((len(cases), len(ensemble.baseline)))
+            weights = _logit(cases, weights, start, start, 0.0).weights
         for index, (says, scores) in enumerate(
             zip(ensemble.round_outputs(cases.X), cases.staged(), strict=True)
         ):
@@ -147,7 +151,8 @@ class Replay(NamedTuple):
 
 def rule_name(model: Any) -> str:
     """The algorithm or loss that the fit used, whatever the parameters have been set to since."""
-    return str(getattr(final_estimator(model), "_facts", {}).get("rule"))
+    estimator = final_estimator(model)
+    return str(estimator._facts.get("rule") or estimator._rule()) if hasattr(estimator, "_rule") else ""
 
 
 def boosted_cases(model: Any, X: Any, y: Any, sample_weight: Any) -> Cases:

@@ -83,7 +83,10 @@ def report(model: Any, X: Any, y: Any, *, title: str | None = None) -> Report:
         with contextlib.suppress(ValueError):  # too few rows to hold any out, so not the fit's
             replay = Replay.of(model, boosted_cases(model, X, y, None).sample(n_staged))
 
-    metrics, hard = metrics_of(cases), hardest(_least_sure(cases), _HARD_ROWS)
+    metrics, hard = (
+        metrics_of(cases),
+        hardest(_least_sure(cases, min(n_staged, _HARD_CANDIDATES)), _HARD_ROWS),
+    )
     title = description.model if title is None else str(title)
     scorecard = description.tables()[-1] if card else None
     html = render(
@@ -92,7 +95,9 @@ def report(model: Any, X: Any, y: Any, *, title: str | None = None) -> Report:
         description=description,
         rows_note=_rows_note(len(given), len(cases), len(staged)),
         metrics=metrics,
-        slider=None if replay.rule is None else slider_of(model, replay),
+        slider=None
+        if replay.rule is None
+        else slider_of(model, replay, len(replay.cases) == n_staged < len(given)),
         quality=[lay_out(chart, 500, 300) for chart in quality if chart],
         confusion=None if cases.is_regression or cases.y.ndim > 1 else confusion_of(cases),
         importances=importances and lay_out(importances, 500, max(140, 50 + 22 * len(importances.y_names))),
@@ -109,10 +114,10 @@ def report(model: Any, X: Any, y: Any, *, title: str | None = None) -> Report:
     )
 
 
-def _least_sure(cases: Cases) -> Cases:
+def _least_sure(cases: Cases, most: int) -> Cases:
     """The rows worth following through every round."""
     sureness = -cases.misses(cases.scores) if cases.is_regression else margins_at(cases, cases.scores)
-    return cases.take(np.sort(np.argsort(sureness, kind="stable")[:_HARD_CANDIDATES]))
+    return cases.take(np.sort(np.argsort(sureness, kind="stable")[:most]))
 
 
 def _with_features(hard: HardRows, given: Cases, description: Description) -> Table:
@@ -130,7 +135,11 @@ def _with_features(hard: HardRows, given: Cases, description: Description) -> Ta
 def _reading(classes: np.ndarray | None, n_outputs: int) -> str:
     if classes is None:
         return "Points are in the target's units."
-    return "Higher points favour that class." if n_outputs > 1 else f"Higher points favour {classes[-1]}."
+    return (
+        "Each colour is a class, and higher points favour it."
+        if n_outputs > 1
+        else f"Higher points favour {classes[-1]}."
+    )
 
 
 def _rows_note(n_given: int, n_measured: int, n_staged: int) -> str:

@@ -32,7 +32,7 @@ class Slider(NamedTuple):
     notes: list[str]
 
 
-def slider_of(model: Any, replay: Replay) -> Slider:
+def slider_of(model: Any, replay: Replay, is_sample: bool) -> Slider:
     cases, ensemble, traced = replay.cases, replay.cases.ensemble, Trace(model, replay)
     shown = np.searchsorted(cases.positions, cases.sample(_MOST_DOTS).positions)
     later = np.geomspace(min(_EVERY_ROUND_UP_TO, ensemble.n_rounds), ensemble.n_rounds, _LATER_STOPS + 1)
@@ -45,7 +45,11 @@ def slider_of(model: Any, replay: Replay) -> Slider:
         if step.number not in numbers or (weights := step.row_weights) is None:
             continue
         index = step.number - 1
-        standing = step.scores[:, 0] if cases.is_regression else margins_at(cases, step.scores, step.number)
+        standing = (
+            step.scores[:, 0]
+            if cases.is_regression
+            else _stretched(margins_at(cases, step.scores, step.number))
+        )
         figures = {
             "learner's error": traced.error[index],
             "alpha": traced.alpha[index],
@@ -83,7 +87,9 @@ def slider_of(model: Any, replay: Replay) -> Slider:
     notes = [f"{len(shown)} of the rows are drawn."] * (len(shown) < len(cases))
     if any(np.isnan(column_of(cases.encoded[1], axis.feature)[shown]).any() for axis in axes):
         notes.append("A row with a missing value sits on the axis.")
-    if not traced.matches_fit:
+    if is_sample:
+        notes.append(f"The weights are replayed on a sample of {len(cases):,} rows.")
+    elif not traced.matches_fit:
         notes.append(
             "These are not the very rows and weights of the fit: a dot shows what the same rounds give here."
         )
@@ -96,6 +102,11 @@ def _radii(relative: np.ndarray, n_dots: int) -> np.ndarray:
     """Area follows weight, between a speck and a size that would hide the others."""
     even = float(np.clip(60 / np.sqrt(n_dots), 3.8, 12))
     return np.clip(even * np.sqrt(relative), 1.9, 28).round(1)
+
+
+def _stretched(margins: Any) -> np.ndarray:
+    """Margins crowd around 0 as the votes add up, so their axis is a square root's."""
+    return np.sign(margins) * np.sqrt(np.abs(margins))
 
 
 def _jitter(count: int, seed: int) -> np.ndarray:
@@ -141,7 +152,8 @@ def _progress(some: Cases) -> tuple[Frame, np.ndarray]:
     frame = lay_out(
         Chart("The ensemble after the round", "margin (below 0 is wrong)", "", marks, names), *_SIZE
     )
-    return frame, frame.y(lanes + _jitter(len(some), 99))
+    ticks = [(float(frame.x(_stretched(at))), f"{at:g}") for at in (-1, -0.5, -0.1, 0, 0.1, 0.5, 1)]
+    return frame._replace(x_ticks=ticks), frame.y(lanes + _jitter(len(some), 99))
 
 
 def _cut(cases: Cases, index: int, axes: list[Axis], frame: Frame) -> str:

@@ -94,6 +94,8 @@ def lay_out(chart: Chart, width: int, height: int) -> Frame:
         y_low, y_high = y_low - pad * (y_low != 0), y_high + pad
         y_ticks = _ticks(y_low, y_high, height // 36, "number")
     x_ticks = _ticks(x_low, x_high, width // 58, chart.x_kind)
+    if sum(len(text) + 3 for _, text in x_ticks) * _CHARACTER > 0.8 * width:
+        x_ticks = x_ticks[::2]
     widest = max((cell_len(text) for _, text in y_ticks), default=0)
     left = round(12 + 20 * bool(chart.y_label) + _CHARACTER * widest)
     x = Scale(x_low, x_high, left, width - 18)

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from upweight.compiled.team import Team
 from upweight.explain.cases import Cases
 from upweight.explain.description import final_estimator
 from upweight.explain.display import Result, Table, plain
 from upweight.explain.replay import Replay, Step, boosted_cases
 from upweight.explain.words import counted, number, rule
 from upweight.model.ensemble import MEDIAN, VOTES
-from upweight.model.forest import Forest, VotingTree
+from upweight.model.forest import LEAF, Forest, VotingTree
+from upweight.model.walk import find_nodes
 
 _ROWS_IN_A_LINE = 10
 _ROWS_IN_A_DICT = 1000
@@ -78,7 +80,11 @@ class Trace(Result, Sequence[Round]):
             self.z = np.exp(log_z)
             self.bound = np.exp(log_z.cumsum()) if replay.has_bound else np.full(len(log_z), np.nan)
         self.rows = self._cases.positions
-        self.matches_fit = self._matches(getattr(final_estimator(model), "history_", {}))
+        estimator = final_estimator(model)
+        is_sampled = getattr(estimator, "subsample", 1) != 1
+        self.matches_fit = self._matches_history(getattr(estimator, "history_", {})) and (
+            is_sampled or replay.rule is None or self._matches_first_tree()
+        )
         self.notes = []
         if replay.rule is None:
             self.notes.append(
@@ -89,8 +95,22 @@ class Trace(Result, Sequence[Round]):
                 "These are not the weights that the fit used, but those that its members give to these rows. "
                 "Pass the same X, y and sample_weight as to fit."
             )
+        elif is_sampled:
+            self.notes.append(
+                "Each learner saw only a random part of these rows; which part is not replayed."
+            )
 
-    def _matches(self, history: dict[str, np.ndarray]) -> bool:
+    def _matches_first_tree(self) -> bool:
+        """Its leaves hold the starting weights, unless it was grown on a resample, as a regressor's is."""
+        cases = self._cases
+        if cases.is_regression or not isinstance(cases.ensemble.members, Forest):
+            return True
+        tree = cases.ensemble.members[0].tree
+        is_leaf, covers = tree.nodes["feature"] == LEAF, tree.nodes["cover"]
+        found = np.bincount(find_nodes(tree, cases.X, Team()), cases.weights, len(covers))
+        return np.allclose(found[is_leaf], covers[is_leaf] / covers[0], rtol=1e-5, atol=1e-9)
+
+    def _matches_history(self, history: dict[str, np.ndarray]) -> bool:
         """The fit recorded some of the same figures, and they depend on every row and weight."""
         name = "train_error" if np.isnan(self.error).all() else "error"
         return name not in history or np.allclose(getattr(self, name), history[name], rtol=1e-5, atol=1e-9)
