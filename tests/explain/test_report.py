@@ -86,7 +86,8 @@ def test_size_is_bounded_and_sampling_is_declared():
 
 def test_saving_needs_no_matplotlib_and_leaves_no_draft(tmp_path):
     script = (
-        "import sys; sys.modules['matplotlib'] = None; import upweight as uw; X, y = [[1], [2], [3]], list('好坏好');"
+        "import sys; sys.modules['matplotlib'] = None; import upweight as uw;"
+        "X, y = [[1], [2], [3]], list('好坏好');"
         "uw.report(uw.AdaBoostClassifier().fit(X, y), X, y).save(sys.argv[1])"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "报告.html"], check=True)
