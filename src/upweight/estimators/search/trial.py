@@ -1,0 +1,100 @@
+"""One candidate, boosted on every fold in instalments and scored between them."""
+
+import math
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from upweight.boosting.calibration import fit_temperature, log_loss
+from upweight.boosting.loop import ALL_ROUNDS, Watcher
+from upweight.boosting.validation import Validation, squared_error
+from upweight.compiled.team import Team
+from upweight.estimators.boosting_base import BoostingEstimator
+from upweight.estimators.scoring import round_scorer
+from upweight.estimators.search.folds import Fold
+from upweight.rows.memory import MemoryRows
+
+
+class Mark(NamedTuple):
+    """How a candidate did after some rounds."""
+
+    rounds: int
+    score: float  # the higher the better; -inf if it is undefined
+    loss: float  # log loss at `temperature`, or mean squared error
+    temperature: float
+    fold_scores: np.ndarray
+
+    @property
+    def merit(self) -> tuple[float, float]:
+        return self.score, -self.loss  # scores such as accuracy often tie
+
+
+class FoldFit:
+    """A fit to one fold. Its trees are scored on the held-out rows and then forgotten."""
+
+    def __init__(self, model: BoostingEstimator, fold: Fold, scoring: Any, seed: int, team: Team) -> None:
+        rest, held = fold
+        self.fitting, self.n_rows, self.seconds = model._start(rest, held, seed, team), len(rest.y), 0.0
+        validation = self.fitting.watchers.pop(0)  # it would score every round, which costs more than a stump
+        assert isinstance(validation, Validation)
+        self._take_in, self.held = validation.take_in, validation.rows
+        self.weight = self.held.total(MemoryRows.user_weight)
+        self.scorer = None
+        if scoring not in (None, "loss"):
+            self.scorer = round_scorer(scoring, held, model._link(held), self.fitting.booster.baseline)
+
+    def advance(self, n_rounds: int, onlooker: Watcher) -> None:
+        started = time.perf_counter()
+        self.fitting.advance(n_rounds, [self._absorb, onlooker])
+        self.seconds += time.perf_counter() - started
+
+    def _absorb(self, rounds: Sequence[Any]) -> None:
+        self._take_in(rounds[-1])
+        self.fitting.run.rounds[-1] = rounds[-1]._replace(members=())
+
+
+class Trial:
+    def __init__(self, settings: dict[str, Any], fits: list[FoldFit], n_classes: int) -> None:
+        self.settings, self.fits, self._n_classes = settings, fits, n_classes
+        self.marks: list[Mark] = []
+        self.pace = 0.0  # seconds for each round and training row
+        self.ended = False  # every fold's fit has stopped by itself
+
+    @property
+    def best(self) -> Mark:
+        return max(self.marks, key=lambda mark: mark.merit)
+
+    def mark(self) -> None:
+        """Score the rounds so far. One temperature serves all folds, as it will serve the final model."""
+        fits, temperature = self.fits, 1.0
+        lengths = [len(fit.fitting.run.rounds) for fit in fits]
+        if self._n_classes:
+            start = self.marks[-1].temperature if self.marks else 1.0
+            temperature = fit_temperature(
+                [fit.held for fit in fits], self._n_classes, start=start, within=0.01
+            )
+            sums = np.array([fit.held.total(log_loss, 0.0, 1 / temperature) for fit in fits])
+        else:
+            sums = np.array([fit.held.total(squared_error) for fit in fits])
+        weights = np.array([fit.weight for fit in fits])
+        loss = float(sums.sum() / weights.sum())
+        scores, score = -sums / weights, -loss
+        if fits[0].scorer:
+            scores = np.array([_scored(fit, temperature) for fit in fits])
+            defined = scores[~np.isnan(scores)]
+            score = float(defined.mean()) if len(defined) else -math.inf
+        self.marks.append(Mark(max(1, *lengths), score, loss, temperature, scores))
+        work = sum(fit.n_rows * max(1, length) for fit, length in zip(fits, lengths, strict=True))
+        self.pace = sum(fit.seconds for fit in fits) / work
+        self.ended = all(fit.fitting.run.stop_reason != ALL_ROUNDS for fit in fits)
+
+    def retire(self) -> None:
+        """Free the folds' rows."""
+        self.fits = []
+
+
+def _scored(fit: FoldFit, temperature: float) -> float:
+    rounds = fit.fitting.run.rounds
+    return fit.scorer(fit.held, rounds, temperature) if fit.scorer and rounds else math.nan
