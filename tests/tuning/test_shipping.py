@@ -55,6 +55,6 @@ def test_explaining_and_exporting_see_the_winner(tuned):
     model, X, y = tuned
     best = model.best_estimator_
     assert uw.trace(model, X, y).matches_fit
-    assert uw.describe(model).n_rounds == best.n_estimators_ == len(model.estimators_)
+    assert uw.describe(model).n_rounds == best.n_estimators_ == len(model)
     assert_allclose(model.feature_importances_, best.feature_importances_)
     assert uw.to_c(model) == uw.to_c(best)
