@@ -64,6 +64,11 @@ def _odd_cases():
         "early stopping": (uw.AdaBoostClassifier(early_stopping=True, random_state=0), X, y),
         "constant target": (uw.AdaBoostRegressor(), SIX[0], [3.0] * 6),
         "tiny numbers": (uw.GradientBoostingRegressor(max_depth=1), SIX[0] * 1e-30, SIX[1] * 1e30),
+        "vast numbers": (
+            uw.AdaBoostClassifier(),
+            [[-1.7e308, 1], [0, 1], [1e308, 1], [1.7e308, 1]],
+            [0, 1, 0, 1],
+        ),
         "a lone stump": (uw.DecisionStump(), *SIX),
     }
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from rich.cells import cell_len
+from sklearn.base import BaseEstimator
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import NotFittedError
 
@@ -130,3 +131,26 @@ def test_bad_input_is_named():
         uw.hard_rows(model, X, y, top=-1)
     with pytest.raises(TypeError, match="is a regressor"):
         uw.margins(*fitted("r2-linear"))
+
+
+def test_a_scorecard_names_every_category():
+    names = [f"a long name, number {k}" for k in range(60)]
+    text = str(uw.describe(uw.AdaBoostClassifier().fit(pd.DataFrame({"town": names}), np.arange(60) % 2)))
+    assert all(f'"{name}"' in text for name in names)
+    assert max(map(len, text.splitlines())) < 100
+
+
+def test_a_self_tuning_model_is_explained_by_its_best_estimator():
+    model, X, y = fitted("real-two-depth1")
+
+    class Tuned(BaseEstimator):
+        _ensemble = model._ensemble
+
+        def fit(self):
+            self.best_estimator_ = model
+            return self
+
+    tuned = Tuned().fit()
+    assert uw.describe(tuned).parameters["algorithm"] == "real"
+    assert_array_equal(uw.trace(tuned, X, y).weights, uw.trace(model, X, y).weights)
+    assert uw.report(tuned, X, y, title="").metrics == uw.report(model, X, y).metrics

@@ -31,6 +31,11 @@ def colour(number: int) -> str:
     return PALETTE[number % len(PALETTE)]
 
 
+def drawable(values: np.ndarray) -> np.ndarray:
+    """Some files mark "no data" with the largest float, and an axis from there has no finite length."""
+    return np.clip(values, -1e300, 1e300)
+
+
 class Mark(NamedTuple):
     kind: str
     x: np.ndarray

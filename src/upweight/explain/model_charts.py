@@ -8,7 +8,7 @@ import numpy as np
 from upweight.data.columns import DATE
 from upweight.data.matrix import Matrix
 from upweight.explain.cases import column_of
-from upweight.explain.chart import BARS, DOTS, GUIDE, LINE, MUTED, PALETTE, Chart, Mark, colour
+from upweight.explain.chart import BARS, DOTS, GUIDE, LINE, MUTED, PALETTE, Chart, Mark, colour, drawable
 from upweight.explain.description import importances_of
 from upweight.explain.shapes import Shape, Shapes
 
@@ -34,7 +34,7 @@ def shape_charts(card: Shapes, shapes: Sequence[Shape], X: Matrix | None) -> lis
     scale = min(shape.values.min() for shape in shapes), max(shape.values.max() for shape in shapes)
     charts = []
     for shape in shapes:
-        seen = None if X is None else column_of(X, shape.feature)
+        seen = None if X is None else drawable(column_of(X, shape.feature))
         gaps = seen is not None and bool(np.isnan(seen).any())
         if shape.categories is None:
             charts.append(_steps_chart(shape, card.outputs, seen, gaps))
@@ -50,7 +50,7 @@ def _outputs_to_draw(values: np.ndarray) -> list[int]:
 
 
 def _steps_chart(shape: Shape, outputs: Sequence[str], seen: np.ndarray | None, gaps: bool) -> Chart:
-    cuts, values = shape.thresholds, shape.values.reshape(len(shape.values), -1)
+    cuts, values = drawable(shape.thresholds), shape.values.reshape(len(shape.values), -1)
     ends = cuts if len(cuts) else np.array([0.0, 1.0])
     pad = (np.ptp(ends) or abs(ends[0]) or 1) / 8
     low, high = ends[0] - pad, ends[-1] + pad

@@ -10,6 +10,7 @@ from scipy import sparse
 from upweight.data.columns import NUMBER
 from upweight.data.schema import Schema
 from upweight.explain.cases import Cases, column_of
+from upweight.explain.chart import drawable
 from upweight.explain.description import importances_of
 from upweight.model.forest import Forest
 
@@ -25,7 +26,7 @@ class Axis(NamedTuple):
     def of(cls, cases: Cases, feature: int) -> "Axis":
         schema, X = cases.encoded
         values = column_of(X, feature)
-        values = values[~np.isnan(values)]
+        values = drawable(values[~np.isnan(values)])
         low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
         pad = 0.5 if feature in schema.categories else (high - low or abs(low) or 1) * 0.07
         return cls(feature, float(low - pad), float(high + pad))
@@ -68,7 +69,9 @@ def grid_over(cases: Cases, axes: Sequence[Axis], shape: tuple[int, int]) -> Any
     for j, values in enumerate((some.toarray() if sparse.issparse(some) else some).T):
         if len(known := values[~np.isnan(values)]):
             typical[j] = (
-                np.bincount(known.astype(int)).argmax() if j in schema.categories else np.median(known)
+                np.bincount(known.astype(int)).argmax()
+                if j in schema.categories
+                else np.median(drawable(known))
             )
     grid = np.tile(typical, (shape[0] * shape[1], 1))
     for axis, cells in zip(

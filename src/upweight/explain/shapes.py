@@ -9,9 +9,11 @@ import numpy as np
 from upweight.data.schema import Schema
 from upweight.explain.display import Result, Table, plain
 from upweight.explain.expectation import Flow, mean_outputs, output_of, why_not_additive
-from upweight.explain.words import aligned, listed, value_text
+from upweight.explain.words import aligned, listed_in_lines, value_text
 from upweight.model.ensemble import Ensemble, ensemble_of
 from upweight.model.steps import are_stumps, collapse
+
+_MOST_NAMES = 100  # of categories with the same value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,7 +57,11 @@ class Shape(Result):
             members: list[list[str]] = [[] for _ in distinct]
             for name, group in zip(self.categories, groups.ravel(), strict=True):
                 members[group].append(name)
-            steps = [(listed(names, 12), value) for names, value in zip(members, distinct, strict=True)]
+            steps = [
+                (line, value)
+                for names, value in zip(members, distinct, strict=True)
+                for line in listed_in_lines(names, _MOST_NAMES)
+            ]
             return [*steps, ("missing or unseen", missing)]
         cuts = [value_text(self._schema, self.feature, cut) for cut in self.thresholds]
         if len(set(cuts)) < len(cuts):

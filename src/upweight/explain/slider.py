@@ -7,7 +7,7 @@ import numpy as np
 
 from upweight.data.columns import DATE
 from upweight.explain.cases import Cases, column_of
-from upweight.explain.chart import DOTS, GUIDE, MUTED, PALETTE, Chart, Mark, colour
+from upweight.explain.chart import DOTS, GUIDE, MUTED, PALETTE, Chart, Mark, colour, drawable
 from upweight.explain.margins import margins_at
 from upweight.explain.plane import Axis, can_make_up_rows, grid_over, leading_features
 from upweight.explain.replay import Replay
@@ -116,7 +116,7 @@ def _jitter(count: int, seed: int) -> np.ndarray:
 def _plane(cases: Cases, shown: np.ndarray, axes: list[Axis]) -> tuple[Frame, np.ndarray, np.ndarray]:
     (schema, X), some, places = cases.encoded, cases.take(shown), []
     for axis in axes:
-        values = column_of(X, axis.feature)[shown]
+        values = drawable(column_of(X, axis.feature)[shown])
         if axis.feature in schema.categories:
             values += _jitter(len(some), axis.feature)
         places.append(np.where(np.isnan(values), axis.low, values))

@@ -10,6 +10,7 @@ from upweight.data.schema import Schema
 from upweight.model.forest import LEAF, Tree
 
 _LEAVES_SPELLED_OUT = 4
+_LINE_LENGTH = 70
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -32,9 +33,17 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(names: Sequence[str], most: int) -> str:
-    return ", ".join(
-        names if len(names) <= most else [*names[: most - 1], f"and {len(names) - most + 1:,} more"]
-    )
+    shown = [f'"{name}"' if "," in name or not name else name for name in names[:most]]
+    return ", ".join(shown if len(names) <= most else [*shown[:-1], f"and {len(names) - most + 1:,} more"])
+
+
+def listed_in_lines(names: Sequence[str], most: int) -> list[str]:
+    """As `listed`, a few names to a line."""
+    step = max(1, _LINE_LENGTH // (max(map(len, names[:most])) + 2))
+    starts = range(0, min(len(names), most), step)
+    return [listed(names[at : at + step], step) for at in starts[:-1]] + [
+        listed(names[starts[-1] :], step + 1)
+    ]
 
 
 def value_text(schema: Schema, feature: int, value: float) -> str:
