@@ -28,7 +28,7 @@ class Finding(NamedTuple):
         return self.limit is not None and self.found > self.limit
 
     def __str__(self):
-        limit = "" if self.limit is None else f"{self.limit:g}" + " (short)" * self.falls_short
+        limit = "" if self.limit is None else f"{self.limit:g}" + (" (short)" if self.falls_short else "")
         return f"| {self.work} | {self.published:g} | {self.found:.2f} | {limit} |"
 
 
