@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -120,6 +120,14 @@ def test_a_grid_search_reaches_nested_parameters():
 def test_an_unsuitable_learner_is_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit([[0], [1]], [0, 1])
+
+
+def test_a_model_that_could_not_be_opened_is_not_saved(tmp_path):
+    learner = make_pipeline(FunctionTransformer(lambda X: X**3), GaussianNB())
+    model = uw.AdaBoostClassifier(learner, n_estimators=1, random_state=0).fit(*problem(2, 50))
+    with pytest.raises(TypeError, match="lambda"):
+        model.save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
 
 
 class SignOfFirstColumn(ClassifierMixin, BaseEstimator):

@@ -53,6 +53,16 @@ def test_two_instalments_equal_one_fit_even_across_a_file(name, extra, tmp_path)
         assert_allclose(resumed.history_[curve], values, atol=1e-9)
 
 
+def test_early_stopping_can_follow_the_loss():
+    model, X, y = case("real, 2", n_estimators=60, scoring="loss")
+    full = clone(model).fit(X[:250], y[:250], X_val=X[250:], y_val=y[250:])
+    model.set_params(early_stopping=True).fit(X[:250], y[:250], X_val=X[250:], y_val=y[250:])
+    assert len(model) == full.history_["val_loss"].argmin() + 1 < 60
+    assert model.history_["val_loss"][-1] == pytest.approx(
+        log_loss(y[250:], model.predict_proba(X[250:])), rel=0.03
+    )
+
+
 def test_a_warm_start_without_a_seed_keeps_its_validation_rows():
     model, X, y = case("real, 2", n_estimators=3, warm_start=True, early_stopping=True)
     first = model.set_params(random_state=None).fit(X, y).history_["val_loss"]
@@ -106,7 +116,8 @@ def test_early_stopping_keeps_the_best_round(name):
         for each in full.staged_predict(X[250:])
     ]
     assert_allclose(full.history_["val_error"], np.average(misses, axis=1, weights=fit["sample_weight_val"]))
-    assert len(stopped) == full.history_["val_score"][: len(stopped) + 5].argmax() + 1
+    errors, losses = (full.history_[curve][: len(stopped) + 5] for curve in ("val_error", "val_loss"))
+    assert len(stopped) == np.lexsort((losses, errors.round(10)))[0] + 1
     assert stopped.stop_reason_ == "early_stopping" or len(stopped) == len(full)
     assert {len(curve) for curve in stopped.history_.values()} == {len(stopped)}
     assert_allclose(outputs(stopped, X), outputs(model.set_params(n_estimators=len(stopped)).fit(**fit), X))

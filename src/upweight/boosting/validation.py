@@ -26,16 +26,18 @@ class Judging(NamedTuple):
     calibrated: bool = False  # the log loss is taken at the best temperature
     loss: Callable[[Rows], float] | None = None  # the mean loss, in place of log loss or squared error
     scorer: Callable[[Rows, Sequence[Round], float], float] | None = None  # given the temperature too
+    by_error: bool = False  # without a scorer, the error decides, and not the loss
 
 
 class Validation:
     """A watcher. `curves` gains an entry a round: `val_error` (the share wrong, or the mean squared error),
-    `val_loss`, and `val_score`, which is the scorer's or else the negated loss."""
+    `val_loss`, and `val_score`, the scorer's or else the negated error or loss. The loss breaks ties."""
 
     def __init__(self, rows: Rows, baseline: np.ndarray, judging: Judging, patience: Patience | None) -> None:
         self.rows, self._judging, self._patience = rows, judging, patience
         self.curves: dict[str, list[float]] = {"val_error": [], "val_loss": [], "val_score": []}
-        self.best_round, self._best, self._last_gain, self._to_beat = 0, -math.inf, 0, -math.inf
+        self.best_round, self._last_gain, self._to_beat = 0, 0, -math.inf
+        self._best = (-math.inf, -math.inf)
         self._total, self._temperature = rows.total(MemoryRows.user_weight), 1.0
         rows.each(MemoryRows.start_scores, baseline)
 
@@ -44,17 +46,19 @@ class Validation:
         self.take_in(rounds[-1])
         error = rows.total(MemoryRows.wrong_weight if judging.n_classes else squared_error) / self._total
         loss = judging.loss(rows) if judging.loss else self._log_loss() if judging.n_classes else error
-        score = judging.scorer(rows, rounds, self._temperature) if judging.scorer else -loss
+        score = -error if judging.by_error else -loss
+        score = judging.scorer(rows, rounds, self._temperature) if judging.scorer else score
         for curve, value in zip(self.curves.values(), (error, loss, score), strict=True):
             curve.append(value)
         if self._patience is None:
             return None
         if math.isnan(score):
             raise ValueError("The validation score is NaN, so early stopping cannot choose a round")
-        if score > self._best or number == 1:
-            self.best_round, self._best = number, score
+        standing = (float(f"{score:.12g}"), -loss)  # equal errors may have been summed in another order
+        if standing > self._best or number == 1:
+            self.best_round, self._best = number, standing
             rows.each(_note_best)
-        if score > self._to_beat:
+        if score > self._to_beat if self._patience.tolerance else self.best_round == number:
             self._last_gain, self._to_beat = number, score + self._patience.tolerance
         return EARLY_STOPPING if number - self._last_gain >= self._patience.rounds else None
 

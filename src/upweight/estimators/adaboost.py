@@ -54,8 +54,8 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator
     early_stopping : bool
         Keep the round that is best on `X_val`, or else on a held-out `validation_fraction` of the rows, and
         stop after `n_iter_no_change` rounds without a better one.
-    scoring : "loss", or a scorer or its name
-        What early stopping follows. "loss" is the log loss at the best temperature.
+    scoring : "error", "loss", or a scorer or its name
+        What early stopping follows. "loss" is the log loss at the best temperature; it also breaks ties.
     target_error : float or None
         Stop once the training error is at most this.
     warm_start : bool
@@ -102,8 +102,8 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator
         calibration: str | int | None = "auto",
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
-        n_iter_no_change: int = 50,
-        scoring: Any = "loss",
+        n_iter_no_change: int = 100,
+        scoring: Any = "error",
         target_error: float | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,

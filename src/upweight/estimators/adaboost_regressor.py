@@ -29,8 +29,8 @@ class AdaBoostRegressor(RegressorMixin, AdaBoostAttributes, BoostingEstimator):
         "auto" is 3 unless `max_leaf_nodes` is set.
     subsample : float
         The size of each bootstrap, as a share of the rows.
-    scoring : "loss", or a scorer or its name
-        What early stopping follows. "loss" is the mean squared error.
+    scoring : "error", or a scorer or its name
+        What early stopping follows. "error" is the mean squared error.
 
     The other parameters are those of `AdaBoostClassifier`.
 
@@ -63,8 +63,8 @@ class AdaBoostRegressor(RegressorMixin, AdaBoostAttributes, BoostingEstimator):
         subsample: float = 1.0,
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
-        n_iter_no_change: int = 50,
-        scoring: Any = "loss",
+        n_iter_no_change: int = 100,
+        scoring: Any = "error",
         warm_start: bool = False,
         n_jobs: int | None = None,
         verbose: int = 0,

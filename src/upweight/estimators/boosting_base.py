@@ -63,11 +63,12 @@ class BoostingEstimator(BoostedEstimator):
 
     def _judging(self, held: Training, booster: loop.Booster) -> Judging:
         link, scoring, scorer = self._link(held), self._option("scoring"), None
-        if scoring not in (None, "loss"):
+        if scoring not in (None, "error", "loss"):
             from upweight.estimators.scoring import round_scorer
 
             scorer = round_scorer(scoring, held, link, booster.baseline)
-        return Judging(_count_cases(held), link == MEDIAN, hasattr(self, "calibration"), None, scorer)
+        calibrated = hasattr(self, "calibration")
+        return Judging(_count_cases(held), link == MEDIAN, calibrated, None, scorer, scoring == "error")
 
     def _sampled(self, booster: loop.Booster, rows: Rows, data: Training) -> loop.Booster:
         subsample = self._option("subsample", 1)
@@ -129,15 +130,20 @@ class BoostingEstimator(BoostedEstimator):
     def _finish(self, fitting: Fitting, data: Training, team: Team) -> Self:
         """Become the model that the fit has reached."""
         run, validation = fitting.run, fitting.validation
-        _report(run, lowers_loss=self._option("subsample") != "balanced")
+        if not run.rounds:
+            raise ValueError(
+                "The first learner is no better than chance (worse than random), so nothing can be boosted"
+            )
         curves = {"error": run.column("error"), "weight": run.column("weight")}
         curves |= self._training_curves(fitting, data)
         curves |= {name: np.array(curve) for name, curve in validation.curves.items()} if validation else {}
         n_kept = validation.settle() if validation else len(run.rounds)
         history = {name: curve[:n_kept] for name, curve in curves.items()}
-        members = gather_members([member for each in run.rounds[:n_kept] for member in each.members])
+        if n_kept < len(run.rounds):
+            run = loop.Run(run.rounds[:n_kept], loop.EARLY_STOPPING)
+        _warn_of_failure(run, lowers_loss=self._option("subsample") != "balanced")
+        members = gather_members([member for each in run.rounds for member in each.members])
         link, temperature = self._link(data), self._temperature(fitting, data, n_kept, team)
-        cut_short = n_kept < len(run.rounds)
         self._fitted, self._facts = (
             Ensemble(
                 data.schema,
@@ -150,11 +156,11 @@ class BoostingEstimator(BoostedEstimator):
             ),
             {
                 "history": history,
-                "stop_reason": loop.EARLY_STOPPING if cut_short else run.stop_reason,
+                "stop_reason": run.stop_reason,
                 "n_estimators": self.n_estimators,
                 "seed": fitting.seed,
                 "rule": self._rule(),
-                "log_z": run.column("log_z")[:n_kept].astype(float),
+                "log_z": run.column("log_z").astype(float),
             },
         )
         return self
@@ -257,11 +263,7 @@ def _count_cases(data: Training) -> int:
     return 2 if data.y.ndim == 2 or data.n_classes == 1 else data.n_classes
 
 
-def _report(run: loop.Run, *, lowers_loss: bool) -> None:
-    if not run.rounds:
-        raise ValueError(
-            "The first learner is no better than chance (worse than random), so nothing can be boosted"
-        )
+def _warn_of_failure(run: loop.Run, *, lowers_loss: bool) -> None:
     if run.stop_reason == loop.NO_BETTER_THAN_CHANCE:
         message = f"Stopped after {len(run.rounds)} rounds: the last learner tried was no better than chance"
         warnings.warn(message, ConvergenceWarning, stacklevel=4)

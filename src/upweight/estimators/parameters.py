@@ -69,7 +69,9 @@ RULES: dict[str, Allowed] = {
     "validation_fraction": number("a share in (0, 1)", lambda value: 0 < value < 1),
     "n_iter_no_change": integer(1),
     "scoring": NONE
-    | Allowed("'loss', a scorer or its name", lambda value: isinstance(value, str) or callable(value)),
+    | Allowed(
+        "'error', 'loss', a scorer or its name", lambda value: isinstance(value, str) or callable(value)
+    ),
     "warm_start": FLAG,
     "target_error": NONE | number("a number in [0, 1]", lambda value: 0 <= value <= 1),
     "n_jobs": NONE | Allowed("an integer other than 0", lambda value: is_position(value) and value != 0),

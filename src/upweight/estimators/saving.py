@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 
 import upweight
 from upweight.estimators.base import EnsembleEstimator
 from upweight.estimators.parameters import check_parameters
 from upweight.io.archive import read_archive, write_archive
 from upweight.io.ensemble_codec import decode_ensemble, encode_ensemble, require
-from upweight.io.foreign_codec import pack_estimator, unpack_estimator
+from upweight.io.foreign_codec import pack_estimator, pack_unfitted, unpack_estimator
 
 _SKLEARN_TREES = ("DecisionTreeClassifier", "DecisionTreeRegressor")
 # What a malformed document makes the readers raise.
@@ -64,7 +64,7 @@ def _encode_estimator(estimator: Any) -> dict[str, Any]:
         ours = (each for each in kind.__mro__ if each.__module__.startswith("upweight."))
         kind = next(each for each in ours if each.__name__ in upweight.__all__)
     elif not (kind.__module__.startswith("sklearn.tree") and kind.__name__ in _SKLEARN_TREES):
-        return pack_estimator(clone(estimator))
+        return pack_unfitted(estimator)
     parameters = {name: _encode_value(getattr(estimator, name)) for name in kind().get_params(deep=False)}
     return {"class": kind.__name__, "parameters": parameters}
 

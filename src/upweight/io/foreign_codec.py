@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from upweight.extras import require_extra
 
@@ -20,6 +21,20 @@ _CHECKED_HERE = re.compile(
 
 def pack_estimator(estimator: Any) -> dict[str, Any]:
     return {"skops": np.frombuffer(require_extra("skops.io", "skops").dumps(estimator), np.uint8)}
+
+
+def pack_unfitted(estimator: Any) -> dict[str, Any]:
+    """An unfitted copy. It is opened again at once, so that no file is written that cannot be read."""
+    skops, document = require_extra("skops.io", "skops"), pack_estimator(clone(estimator))
+    data = document["skops"].tobytes()
+    try:
+        skops.loads(data, trusted=skops.get_untrusted_types(data=data))
+    except (AttributeError, ImportError) as error:
+        raise TypeError(
+            f"{type(estimator).__name__} cannot be saved: it holds a lambda, or something else that cannot "
+            f"be imported by name ({error})"
+        ) from error
+    return document
 
 
 def unpack_estimator(document: dict[str, Any], trusted: Sequence[str] = ()) -> Any:

@@ -55,13 +55,13 @@ class ForeignLearner:
         """Fit the weighted rows of the bag."""
         X, sample = self._rows.X, self._rows.sample
         if self._classes is None or is_regressor(self.estimator):
-            y, reading = 2.0 * sample.labels - 1 if self._rows.n_classes else sample.targets, VALUE
+            y, reading = 2.0 * sample.labels - 1 if self._rows.n_classes else sample.targets.copy(), VALUE
         else:
-            y, reading = self._classes[sample.labels], CLASS
+            y, reading = self._classes.take(sample.labels), CLASS
+        weights = sample.weights
         if len(sample.bag) < len(y):
-            X = take_rows(X, sample.bag.astype(np.intp))
-        fitted = fit_clone(self.estimator, X, y[sample.bag], sample.weights[sample.bag], seed)
-        return ForeignVoter(fitted, reading, self._classes)
+            X, y, weights = (take_rows(part, sample.bag.astype(np.intp)) for part in (X, y, weights))
+        return ForeignVoter(fit_clone(self.estimator, X, y, weights, seed), reading, self._classes)
 
     def train_on(self, drawn: np.ndarray, seeds: list[int]) -> ForeignVoter:
         """Fit a regressor to a resample that the caller drew, with a seed for each of `seed_names`."""
