@@ -31,7 +31,7 @@ def test_exact_keys_rank_like_the_values(n_rows):
         assert (table.codes[:, j] == keys_of(table, j) >> table.features["shift"][j]).all()
 
 
-@pytest.mark.parametrize("max_bins", [2, 16, 255, 300])
+@pytest.mark.parametrize("max_bins", [2, 16, 17, 18, 255, 300, 2000])
 def test_quantile_bins_are_even_and_follow_their_edges(max_bins):
     X, _ = awkward(1, 6000)
     edges = find_edges(X, NUMBERS, max_bins, Team())

@@ -13,10 +13,11 @@ def _element(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    """A vector of 64 copies."""
-    first = builder.insert_element(ir.Constant(ir.VectorType(value.type, 64), ir.Undefined), value, _WORD(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), 64), None))
+def _splat(builder: Any, value: Any, n_lanes: int = 64) -> Any:
+    first = builder.insert_element(
+        ir.Constant(ir.VectorType(value.type, n_lanes), ir.Undefined), value, _WORD(0)
+    )
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), n_lanes), None))
 
 
 @intrinsic
@@ -137,12 +138,14 @@ def set_where(_: Any, array: Any, start: Any, mask: Any, value: Any) -> Any:
 
 
 @intrinsic
-def either(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """A choice between integers that must not become a branch, since no predictor could learn it."""
+def count_16_below(_: Any, array: Any, start: Any, value: Any) -> Any:
+    """How many of array[start : start + 16] are below the value."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        choice = builder.select(*args)
-        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return choice
+        repeated = _splat(builder, args[2], 16)
+        source = builder.bitcast(_element(context, builder, array, *args[:2]), repeated.type.as_pointer())
+        compare = builder.fcmp_ordered if isinstance(array.dtype, types.Float) else builder.icmp_signed
+        below = compare("<", builder.load(source, align=4), repeated)
+        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), _WORD))
 
-    return types.uint64(types.boolean, types.uint64, types.uint64), build
+    return types.int64(array, types.int64, array.dtype), build

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from upweight.compiled.intrinsics import bit_length
+from upweight.compiled.intrinsics import bit_length, count_16_below
 from upweight.compiled.jit import inner
 
-SHORT = 40  # up to this length insertion sort wins
-DIGITS = 2048  # the length of the `counts` scratch
+SHORT = 40  # up to this length an insertion sort beats a call to NumPy
+_COUNTED = 96
+_LARGEST = np.iinfo(np.int64).max
+DIGITS = 2048  # the least length of the `spare` and `counts` scratch
 
 
 @inner
@@ -23,8 +25,16 @@ def insertion_sort(items: np.ndarray) -> None:
 def sort_pairs(pairs: np.ndarray, spare: np.ndarray, counts: np.ndarray, largest_key: int) -> None:
     """Sort int64 items (key << 32 | rising tag) by radix."""
     n = pairs.size
-    if n <= SHORT:
-        insertion_sort(pairs)
+    if n <= _COUNTED:  # an item's place is the number of smaller ones: no branch to mispredict
+        for k in range(n):
+            spare[k] = pairs[k]
+        for k in range(16):
+            spare[n + k] = _LARGEST
+        for k in range(n):
+            place = 0
+            for start in range(0, n, 16):
+                place += count_16_below(spare, start, spare[k])
+            pairs[np.uint64(place)] = spare[k]
         return
     spare = spare[:n]
     key_bits = max(1, bit_length(largest_key))

@@ -53,11 +53,11 @@ def bin_by_edges(X: Matrix, n_categories: np.ndarray, edges: Edges, team: Team) 
     features["n_bins"], features["first_bin"] = edges.n_bins, bins.starts_of(edges.n_bins + 1)
     keys: np.ndarray = np.empty(int(lengths.sum()), bins.code_type(features))
     if columns is not None:
-        _bin_stored(columns.data, features, edges.thresholds, keys, np.empty(n_rows, np.uint32))
+        _bin_stored(columns.data, features, edges.thresholds, keys, np.empty(n_rows, np.uint32), np.empty(16))
         index = bins.index_sparse(features, keys, columns.indices, n_rows)
         return Table(features, keys, np.empty((0, 0), keys.dtype), index, None, edges.thresholds)
     codes = np.empty(X.shape, keys.dtype)
-    copies, found = np.empty((team.size, _TILE), X.dtype), np.empty((team.size, _TILE), np.uint32)
+    copies, found = np.empty((team.size, _TILE + 16), X.dtype), np.empty((team.size, _TILE), np.uint32)
     _bin_rows(
         team.seat(3 * X.size), X, features, round_down(edges.thresholds, X.dtype), keys, codes, copies, found
     )
@@ -124,7 +124,7 @@ def _bin_rows(
             for i in range(len(tile)):
                 values[i] = tile[i, j]
             own = thresholds[feature.first_bin : feature.first_bin + feature.n_bins - 1]
-            count_below(values, own, feature.n_bins, found)
+            count_below(values, own, feature.n_bins, found, copies[worker_of(seat), _TILE:])
             column = keys[feature.keys_at + first :]
             for i in range(len(tile)):
                 column[i] = found[i]
@@ -135,11 +135,18 @@ def _bin_rows(
 
 @kernel
 def _bin_stored(
-    values: np.ndarray, features: np.ndarray, thresholds: np.ndarray, keys: np.ndarray, found: np.ndarray
+    values: np.ndarray,
+    features: np.ndarray,
+    thresholds: np.ndarray,
+    keys: np.ndarray,
+    found: np.ndarray,
+    spare: np.ndarray,
 ) -> None:
     for feature in features:
         own = thresholds[feature.first_bin : feature.first_bin + feature.n_bins]
-        count_below(values[feature.cells_at : feature.cells_at + feature.length], own[:-1], own.size, found)
+        count_below(
+            values[feature.cells_at : feature.cells_at + feature.length], own[:-1], own.size, found, spare
+        )
         for k in range(feature.length):
             keys[feature.keys_at + k] = found[k]
         feature.zero_bin = 0

@@ -38,7 +38,7 @@ class StepTables:
     def add(self, X: Matrix, scores: np.ndarray, team: Team) -> None:
         tables = self._tables
         blocks, found = (
-            np.empty((team.size, len(tables.used), BLOCK), X.dtype),
+            np.empty((team.size, len(tables.used) + 1, BLOCK), X.dtype),
             np.empty((team.size, BLOCK), np.uint32),
         )
         seat = team.seat(len(scores) * len(tables.used))
@@ -68,7 +68,9 @@ def _add(
                 for k in range(len(own)):
                     found[k] = len(values) - 1 if np.isnan(column[k]) else signed(column[k])
             else:
-                count_below(column, thresholds[starts[p, 0] : starts[p + 1, 0]], len(values) - 1, found)
+                count_below(
+                    column, thresholds[starts[p, 0] : starts[p + 1, 0]], len(values) - 1, found, block[-1]
+                )
             for k in range(len(own) if n_outputs == 1 else 0):
                 flat[k] += values[found[k], 0]
             for k in range(len(own) if n_outputs > 1 else 0):
