@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from upweight.compiled.jit import inner
+from upweight.compiled.jit import inlined, inner
 from upweight.data.bins import SparseIndex
 from upweight.data.matrix import first_at_least
 
 
-@inner
+@inlined
 def gather_keys(
     keys: np.ndarray, sparse: SparseIndex | None, feature: np.record, rows: np.ndarray, found: np.ndarray
 ) -> None:

@@ -59,7 +59,7 @@ def start_left(left: np.ndarray, missing: np.ndarray, missing_left: int, width: 
         left[k] = missing[k] if missing_left else 0.0
 
 
-@inner
+@inlined
 def best_cut(
     cells: np.ndarray, n_cells: int, left: np.ndarray, node: Criterion, bar: float
 ) -> tuple[float, int]:
@@ -103,7 +103,7 @@ def best_cut(
     return best, found
 
 
-@inner
+@inlined
 def best_threshold(
     cells: np.ndarray, n_cells: int, node: Criterion, bar: float, left: np.ndarray
 ) -> tuple[float, int, int]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.jit import inlined, kernel
 from upweight.compiled.sorting import sort_pairs
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex
@@ -59,7 +59,7 @@ def _gather_rows(
             amounts[2 * k + 1] = sample.targets[rows[k]]
 
 
-@inner
+@inlined
 def _sum_by_key(
     keys: np.ndarray,
     feature: np.record,
@@ -120,6 +120,9 @@ def search_directly(
         index = growth.lists[DIRECT, task]
         node, best = growth.nodes[index], NO_SPLIT
         rows, criterion = rows_of(sample, node), _compact_criterion(growth, index, vectors)
+        flawless = 0.0 if rows.size == 2 else np.inf  # a gain that another feature can only tie
+        if criterion.n_classes == 2 and rows.size > 2:
+            flawless = 2 * criterion.weight * criterion.means[0] * criterion.means[1] * (1 - TIE / 2)
         keys, n_keys, is_stored = work[2], rows.size, work[6]
         if sparse is None:
             _gather_rows(sample, rows, state.n_classes, vectors[3], amounts, labels)
@@ -129,6 +132,8 @@ def search_directly(
             if turn >= state.max_features and best >= 0:
                 break
             j = draw_feature(work[0], turn, n_features, node.seed) if sampling else turn
+            if best >= flawless and not wins_tie(node.seed, j, node.feature):
+                continue
             feature, bar = growth.features[j], bar_below(best)
             zero_key, n_stored = feature.zero_bin << feature.shift, rows.size
             if sparse is None:
