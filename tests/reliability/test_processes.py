@@ -80,6 +80,21 @@ def test_a_cache_filled_by_two_processes_and_then_damaged(tmp_path):
     assert both() == ["0", "0"]
 
 
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
+def test_a_terminal_is_told_why_it_waits(tmp_path):
+    screen, terminal = os.openpty()
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run(
+        [sys.executable, "-c", KERNEL.format("int32")],
+        env=environment,
+        stdout=terminal,
+        stderr=terminal,
+        check=True,
+    )
+    assert b"compiling" in os.read(screen, 1000)
+    os.close(screen), os.close(terminal)
+
+
 def test_kernels_run_where_no_folder_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     nowhere = {

@@ -41,6 +41,12 @@ def _sources_digest(module: str) -> bytes:
     return digest.digest()
 
 
+@functools.cache
+def _explain_wait() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("upweight is compiling for this machine. It takes a few seconds, once.", file=sys.stderr)
+
+
 class KernelCache(NullCache):
     """A missing, stale, damaged or unwritable file costs a compilation and nothing more."""
 
@@ -66,6 +72,7 @@ class KernelCache(NullCache):
             checksum, payload = stored[:32], stored[32:]
             if checksum == self._checksum(payload):
                 return self._format.rebuild(context, pickle.loads(payload))
+        _explain_wait()
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
