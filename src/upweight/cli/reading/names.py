@@ -85,5 +85,5 @@ class Names:
             return f"Did you mean {self._alike[close[0]][0]!r}?"
         return (
             f"The columns are {listing(self._names, 20)}. "
-            "If that is wrong, see --header, --separator, --skip-rows and --encoding."
+            "If that is wrong, see --header, --separator, --skip-rows, --sheet and --encoding."
         )
