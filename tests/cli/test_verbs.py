@@ -37,6 +37,24 @@ def test_fit_says_what_it_read_and_scored(run, shop):
     assert result["held_out"]["scores"]["accuracy"] > 0.95 > 0.7 > result["held_out"]["baseline"]["accuracy"]
 
 
+@pytest.mark.parametrize("target", ["sold", "price"])
+def test_fit_tunes_what_is_not_given(run, shop, target):
+    result = run(f"fit shop.csv -t {target} --n-estimators 8 --max-depth 2 --cv 2 --no-score -o model --json")
+    chosen, saved = result["model"]["chosen"], uw.load("model")
+    assert saved.best_params_ == chosen | {"n_estimators": 8, "max_depth": 2}
+    assert "learning_rate" in chosen and "max_depth" not in chosen
+    assert run("evaluate model shop.csv --json")["rows"] == 120
+
+
+def test_tuning_never_sees_the_rows_that_score_it(run, monkeypatch):
+    seen, fit = [], uw.AdaBoostClassifierCV.fit
+    monkeypatch.setattr(
+        uw.AdaBoostClassifierCV, "fit", lambda self, X, y: seen.append(len(y)) or fit(self, X, y)
+    )
+    result = run(["fit", str(EXAMPLE), "-t", "diagnosis", "--n-estimators=3", "--cv=2", "--json"])
+    assert seen == [569 - result["held_out"]["rows"], 569]
+
+
 def test_the_held_out_score_on_noise_is_chance(run):
     random = np.random.default_rng(0)
     pd.DataFrame(random.normal(size=(200, 5)), columns=[*"abcde"]).assign(y=[0, 1] * 100).to_csv("noise.csv")

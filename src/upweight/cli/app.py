@@ -84,10 +84,6 @@ def _running(as_json: bool, output: Path | None = None, *inputs: str | Path) -> 
         raise typer.Exit(1) from None
 
 
-def _load(model: Path) -> Any:
-    return upweight.load(model, trusted=["numpy.dtype"])  # the imputer of --estimator holds one
-
-
 def _file_or_none(output: Path | None) -> Path | None:
     return None if str(output) == "-" else output
 
@@ -144,7 +140,7 @@ def predict(
     with _running(as_json and output is not None, output, model, data) as display:
         from upweight.cli import predicting
 
-        done = predicting.predict(_load(model), data, options, keep or (), output, as_json)
+        done = predicting.predict(upweight.load(model), data, options, keep or (), output, as_json)
         display.predicted(done, output)
 
 
@@ -163,7 +159,7 @@ def evaluate(
         from upweight.cli import scoring
         from upweight.cli.later_file import read_labelled
 
-        fitted = _load(model)
+        fitted = upweight.load(model)
         rows = read_labelled(fitted, data, target, sample_weight, options)
         display.labelled(rows)
         display.evaluated(
@@ -175,7 +171,7 @@ def evaluate(
 def describe(model: Model, as_json: Json = False) -> None:
     """Show what a model is and what it leans on; for stumps, its points scorecard."""
     with _running(as_json) as display:
-        display.result(upweight.describe(_load(model)))
+        display.result(upweight.describe(upweight.load(model)))
 
 
 @app.command()
@@ -199,7 +195,7 @@ def report(
     with _running(as_json, path, model, data) as display:
         from upweight.cli.later_file import read_labelled
 
-        fitted = _load(model)
+        fitted = upweight.load(model)
         rows = read_labelled(fitted, data, target, None, options)
         display.labelled(rows)
         page = upweight.report(fitted, rows.X, rows.y)
@@ -258,7 +254,7 @@ def export(
     with _running(as_json, output, model) as display:
         from upweight.cli.writing import writing
 
-        fitted = _load(model)
+        fitted = upweight.load(model)
         content = (
             upweight.to_c(fitted, prefix).encode()
             if kind == "c"

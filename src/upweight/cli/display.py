@@ -99,9 +99,8 @@ class Display:
         size = counted(account["rounds"], "round")
         self.line("Model", f"{account['class']}, {size}{learner}, in {account['seconds']:.1f} s")
         for title in ("given", "chosen"):
-            if flags := [
-                _as_flag(name, value) for name, value in account[title].items() if value is not None
-            ]:
+            shown = {name: value for name, value in account[title].items() if _says_something(name, value)}
+            if flags := [_as_flag(name, value) for name, value in shown.items()]:
                 self.line(title.capitalize(), " ".join(flags))
         if top := account.get("top_features"):
             self.line("Leans on", ", ".join(f"{name} {share:.0%}" for name, share in top.items()))
@@ -161,8 +160,12 @@ class Display:
             self._console.print(text)
 
 
+def _says_something(name: str, value: Any) -> bool:
+    return name == "max_depth" or not (value is None or (name == "subsample" and value == 1))
+
+
 def _as_flag(name: str, value: Any) -> str:
-    return flag(name) if value is True else f"{flag(name)} {value}"
+    return flag(name) if value is True else f"{flag(name)}={str(value).lower()}"
 
 
 def _as_figure(name: str, value: float | None) -> str:

@@ -65,7 +65,8 @@ def _score(model: Any, data: Dataset, folds: list[np.ndarray], display: Display)
     """The whole procedure, tuning included, runs without the rows that judge it."""
     made, trivial = [], []
     for number, rows in enumerate(folds, 1):
-        display.progress(f"Holding out {len(rows):,} rows for the score ({number} of {len(folds)})")
+        turn = f" ({number} of {len(folds)})" if len(folds) > 1 else ""
+        display.progress(f"Holding out {len(rows):,} rows for the score{turn}")
         seen, unseen = data.take(np.delete(np.arange(len(data.y)), rows)), data.take(rows)
         made.append(scoring.guesses(_fitted(model, seen), unseen))
         trivial.append(scoring.trivial_guesses(seen, unseen))

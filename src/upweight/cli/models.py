@@ -1,7 +1,6 @@
 """From flags to an estimator."""
 
 import importlib
-import importlib.util
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -48,12 +47,7 @@ def build(choices: ModelChoices, data: Dataset, notes: list[str]) -> Any:
     if choices.estimator != "tree" or choices.steps is not None:
         parameters["estimator"] = _learner(choices, task, data.summary["features"])
     model = getattr(upweight, name)()
-    if (
-        choices.tune
-        and choices.ensemble == "adaboost"
-        and "estimator" not in parameters
-        and importlib.util.find_spec("upweight.estimators.tuned")
-    ):
+    if choices.tune and choices.ensemble == "adaboost" and "estimator" not in parameters:
         tuned = getattr(upweight, f"{name}CV")()
         if not (unknown := _unknown(tuned, parameters)):
             model = tuned
