@@ -7,12 +7,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from rich.cells import cell_len
-from sklearn.base import BaseEstimator
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import NotFittedError
 
 import upweight as uw
-from tests.explain.kinds import ADDITIVE, KINDS, STUMPS, fitted
+from tests.explain.kinds import ADDITIVE, KINDS, STUMPS, fitted, table
 from tests.samples import SIX
 
 
@@ -140,17 +139,16 @@ def test_a_scorecard_names_every_category():
     assert max(map(len, text.splitlines())) < 100
 
 
-def test_a_self_tuning_model_is_explained_by_its_best_estimator():
-    model, X, y = fitted("real-two-depth1")
-
-    class Tuned(BaseEstimator):
-        _ensemble = model._ensemble
-
-        def fit(self):
-            self.best_estimator_ = model
-            return self
-
-    tuned = Tuned().fit()
-    assert uw.describe(tuned).parameters["algorithm"] == "real"
-    assert_array_equal(uw.trace(tuned, X, y).weights, uw.trace(model, X, y).weights)
-    assert uw.report(tuned, X, y, title="").metrics == uw.report(model, X, y).metrics
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("name", "task"), [("AdaBoostClassifierCV", "two"), ("AdaBoostRegressorCV", "number")]
+)
+def test_a_self_tuning_model_is_explained_by_its_best_estimator(name, task, tmp_path):
+    X, y = table(task)
+    getattr(uw, name)(cv=2, random_state=0).fit(X, y).save(tmp_path / "model")
+    tuned = uw.load(tmp_path / "model")
+    assert uw.describe(tuned).parameters == uw.describe(tuned.best_estimator_).parameters
+    traced = uw.trace(tuned, X, y)
+    assert traced.matches_fit
+    assert_array_equal(traced.weights, uw.trace(tuned.best_estimator_, X, y).weights)
+    assert uw.report(tuned, X, y).metrics == uw.report(tuned.best_estimator_, X, y).metrics
