@@ -185,7 +185,7 @@ def test_class_weights_are_starting_weights(algorithm, class_weight):
     )
 
 
-@pytest.mark.parametrize("class_weight", [{7: 2}, {0: -1}, {0: 0, 1: 0}, {0: np.nan}, {0: "2"}])
+@pytest.mark.parametrize("class_weight", [{7: 2}, {0: -1}, {0: 0}, {0: np.nan}, {0: "2"}])
 def test_bad_class_weights_are_refused(class_weight):
     with pytest.raises(ValueError, match="class_weight"):
         uw.AdaBoostClassifier(class_weight=class_weight).fit(*SIX)

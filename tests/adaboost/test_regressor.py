@@ -81,6 +81,11 @@ def test_a_far_offset_of_the_targets_changes_nothing():
     assert_allclose(far.predict(X) - 1e9, near.predict(X), atol=1e-5)
 
 
+def test_tiny_targets_are_learned():
+    plain, tiny = (uw.AdaBoostRegressor(n_estimators=5, random_state=0).fit(X, y * by) for by in (1, 1e-200))
+    assert_allclose(tiny.predict(X) * 1e200, plain.predict(X))
+
+
 def test_a_flawless_learner_decides():
     steps = np.repeat([0.1, 0.7, 0.3], 20)
     model = uw.AdaBoostRegressor(random_state=0).fit(steps[:, None], steps)

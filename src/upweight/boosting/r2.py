@@ -48,10 +48,13 @@ class R2:
         mean = rows.total(_target_sum) / total
         spread = rows.total(_farthest, mean)
         self._offset = mean if abs(mean) > 8 * spread else 0.0  # rounding would drown the splits' gains
+        self._unit = float(spread) if 0 < spread < 1 / _LARGEST_TARGET else 1.0  # or its squares would vanish
         self._rounding = 1e-13 * spread + 4 * LIGHTEST * size
         n_seeds = len(seed_names(learner.estimator)) if isinstance(learner, ForeignLearner) else 1
         self._bootstrap = bootstrap_for(rows, share, seed, n_seeds)
-        rows.each(_start, total, self._offset, min(1.0, _WATCHED_ROWS / rows.total(MemoryRows.count)))
+        rows.each(
+            _start, total, self._offset, self._unit, min(1.0, _WATCHED_ROWS / rows.total(MemoryRows.count))
+        )
 
     def step(self, seed: int) -> Round:
         member, predictions = self._learn(seed)
@@ -74,6 +77,7 @@ class R2:
             return voter, revisit(self._rows, voter)[1][:, 0]
         self._bootstrap.draw(seed)
         tree, sums, _ = self._learner.fit(seed)
+        sums *= self._unit ** np.arange(3)
         weights, firsts, seconds = sums.T
         means = self._offset + firsts / weights
         seconds += self._offset * (2 * firsts + self._offset * weights)
@@ -111,9 +115,9 @@ def _target_sum(rows: MemoryRows) -> float:
     return rows.weigh(rows.y)
 
 
-def _start(rows: MemoryRows, total: float, offset: float, watched_share: float) -> None:
+def _start(rows: MemoryRows, total: float, offset: float, unit: float, watched_share: float) -> None:
     rows.share_out(total)
-    rows.sample.targets[:] = rows.y - offset
+    rows.sample.targets[:] = (rows.y - offset) / unit
     weights = rows.sample.weights.copy()
     watched = np.sort(
         rows.random(0).choice(rows.n_rows, math.ceil(watched_share * rows.n_rows), replace=False)

@@ -1,5 +1,6 @@
 """AdaBoost for classification."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -146,6 +147,10 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator
         data = super()._read_training(X, y, sample_weight, multilabel=True)
         if data.y.ndim == 2 and (self.class_weight is not None or self.subsample == "balanced"):
             raise ValueError("class_weight and subsample='balanced' need one class a row, not several labels")
+        if isinstance(self.class_weight, Mapping) and 0 in self.class_weight.values():
+            raise ValueError(
+                "class_weight must be above 0; to leave out a class, give its rows sample_weight 0"
+            )
         self._check_learner(data)
         return data
 

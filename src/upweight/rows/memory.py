@@ -116,7 +116,7 @@ class MemoryRows:
         self._at_root = True
         if self.sample.bag is not self._all_rows:
             self.sample.node_of.fill(-1)
-            self.sample.node_of[self.sample.bag] = 0
+            self.sample.node_of[self.sample.bag.astype(np.intp)] = 0  # NumPy's quick way needs intp
 
     def fill_histograms(self, space: Workspace) -> None:
         n_changed = self._n_changed if self._at_root and self._running is space else None
