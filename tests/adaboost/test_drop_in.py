@@ -26,10 +26,13 @@ def problem(n_classes, n_rows=1500):
 
 def expected_failures(estimator):
     """scikit-learn's AdaBoost has no `class_weight`, and misses that check's bar with the same weights."""
+    failures = {"check_class_weight_classifiers": "a pure leaf keeps its class, however light"}
     if getattr(estimator, "algorithm", None) == "logit":
         reason = "two classes have the same score on some rows, and rounding picks one"
-        return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
-    return {"check_class_weight_classifiers": "a pure leaf keeps its class, however light"}
+        failures |= {
+            f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+        }
+    return failures
 
 
 @parametrize_with_checks(
