@@ -104,6 +104,17 @@ def test_categories_split_as_sets_and_unseen_ones_are_missing():
     assert model.predict(new).tolist() == model[0].predict(new).tolist() == [0, 1, 1, 1]
 
 
+@pytest.mark.parametrize("parameters", [{}, {"max_depth": 6}, {"max_bins": 16}])
+def test_a_column_of_identifiers_changes_nothing(parameters, tmp_path):
+    X, y = awkward(0, 600)
+    X = pd.DataFrame(X).add_prefix("x")
+    named = X.assign(name=[f"row {i}" for i in range(600)])
+    uw.AdaBoostClassifier(n_estimators=12, random_state=0, **parameters).fit(named, y).save(
+        tmp_path / "model"
+    )
+    assert_allclose(uw.load(tmp_path / "model").decision_function(named), scores(X, y, **parameters))
+
+
 def test_integer_categories_match_floats_later():
     model = uw.AdaBoostClassifier(categorical_features=[0]).fit([[10], [20], [30]], [0, 1, 0])
     assert model.predict([[20.0], [30.0]]).tolist() == [1, 0]

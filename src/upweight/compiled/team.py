@@ -82,7 +82,10 @@ class Team:
         pool = self._start()
         self._dismiss()
         self._memory[0, tasks.DISMISSED] = self._work_alone = 0
-        self._helpers = [pool.submit(tasks.serve, self._board, seat) for seat in self._seats[1:]]
+        self._helpers = [pool.submit(self._serve, seat) for seat in self._seats[1:]]
+
+    def _serve(self, seat: int) -> None:
+        tasks.serve(self._board, seat)  # as a method, so that the team's memory outlives the helper
 
     def _dismiss(self) -> None:
         self._memory[0, tasks.DISMISSED] = 1

@@ -3,12 +3,16 @@
 import datetime
 import math
 import numbers
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from upweight.data.limits import MOST_CATEGORIES
+
+_FEW_CATEGORIES = 32
 NUMBER, DATE, CATEGORY = KINDS = ("number", "date", "category")
 
 
@@ -34,6 +38,30 @@ def category_name(value: Any) -> str | None:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def count_categories(positions: np.ndarray, distinct: Sequence[Any]) -> Counter[str]:
+    """The rows of each category, from what `factorize` gives."""
+    counts: Counter[str] = Counter()
+    for value, n_rows in zip(
+        distinct, np.bincount(positions + 1, minlength=len(distinct) + 1)[1:].tolist(), strict=True
+    ):
+        if (name := category_name(value)) is not None:
+            counts[name] += n_rows
+    return counts
+
+
+def choose_categories(counts: Mapping[str, int], *, asked: bool) -> tuple[str, ...]:
+    """A column's categories. Among many, one that occurs once counts as missing, like one never seen:
+    else a single split on names or identifiers would fit every label, and end the boosting.
+
+    A column that the user `asked` for by name keeps them all.
+    """
+    fewest_rows = 1 if asked or len(counts) <= _FEW_CATEGORIES else 2
+    names = [name for name, n_rows in counts.items() if n_rows >= fewest_rows]
+    if len(names) > MOST_CATEGORIES:
+        raise ValueError(f"it has {len(names):,} categories, and the limit is {MOST_CATEGORIES:,}")
+    return tuple(sorted(names))
 
 
 def _seconds(values: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ A cell is packed with its position into one int64, which NumPy sorts with SIMD. 
 the column's sorted rows and its keys, so the whole table costs 8 bytes a cell, plus its codes.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -14,7 +16,7 @@ from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.compiled.team import Team
 from upweight.data import bins
 from upweight.data.bins import NEW_VALUE, Table, cut_runs
-from upweight.data.matrix import Matrix
+from upweight.data.matrix import Matrix, for_kernels
 
 _TILE = 256  # rows transposed at a time
 _MISSING = np.iinfo(np.int64).max
@@ -33,8 +35,9 @@ def bin_exactly(X: Matrix, n_categories: np.ndarray, max_bins: int, team: Team) 
     cells = np.empty(int(lengths.sum()), np.int64)
     lossy = np.zeros(n_features, np.bool_)
     if columns is None:
-        values, stored_rows = X, None
-        _pack(team.seat(cells.size), X, cells, lossy)
+        values: Any = for_kernels(X)
+        stored_rows = None
+        _pack(team.seat(cells.size), values, cells, lossy)
         blocks = np.array_split(cells.reshape(n_features, n_rows), min(n_features, 1 + cells.size // 200_000))
     else:
         values, stored_rows = columns.data.reshape(-1, 1), columns.indices

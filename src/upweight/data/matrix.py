@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 from numba.extending import overload
-from scipy import sparse
 
 from upweight.compiled.jit import inner, signed
 
@@ -20,7 +19,11 @@ class SparseRows(NamedTuple):
 
 
 def for_kernels(X: Matrix) -> np.ndarray | SparseRows:
-    return SparseRows(X.indptr, X.indices, X.data) if sparse.issparse(X) else X
+    if not isinstance(X, np.ndarray):
+        return SparseRows(X.indptr, X.indices, X.data)
+    frozen = X.view()  # pandas gives read-only arrays, and Numba would compile for each kind
+    frozen.setflags(write=False)
+    return frozen
 
 
 @inner

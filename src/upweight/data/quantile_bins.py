@@ -10,7 +10,7 @@ from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.compiled.team import Team
 from upweight.data import bins
 from upweight.data.bins import Table, cut_runs, midpoint
-from upweight.data.matrix import Matrix
+from upweight.data.matrix import Matrix, for_kernels
 from upweight.data.search import count_below, round_down
 
 _SAMPLE_PER_BIN = 128
@@ -59,7 +59,14 @@ def bin_by_edges(X: Matrix, n_categories: np.ndarray, edges: Edges, team: Team) 
     codes = np.empty(X.shape, keys.dtype)
     copies, found = np.empty((team.size, _TILE + 16), X.dtype), np.empty((team.size, _TILE), np.uint32)
     _bin_rows(
-        team.seat(3 * X.size), X, features, round_down(edges.thresholds, X.dtype), keys, codes, copies, found
+        team.seat(3 * X.size),
+        for_kernels(X),
+        features,
+        round_down(edges.thresholds, X.dtype),
+        keys,
+        codes,
+        copies,
+        found,
     )
     return Table(features, keys, codes, None, None, edges.thresholds)
 
@@ -105,7 +112,7 @@ def _cut_columns(
 @kernel
 def _bin_rows(
     seat: int,
-    X: np.ndarray,
+    X: Matrix,
     features: np.ndarray,
     thresholds: np.ndarray,
     keys: np.ndarray,

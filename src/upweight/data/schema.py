@@ -20,6 +20,8 @@ from upweight.data.columns import (
     Column,
     FrameColumn,
     category_name,
+    choose_categories,
+    count_categories,
     is_position,
 )
 from upweight.data.matrix import Matrix
@@ -64,13 +66,7 @@ class Schema:
                     kinds[j] = NUMBER  # the user's list rules, so this text must read as numbers
                     continue
                 positions, distinct = column.factorize()
-                if len(distinct) > limits.MOST_CATEGORIES:
-                    raise ValueError(
-                        f"it has {len(distinct):,} categories, and the limit is {limits.MOST_CATEGORIES:,}"
-                    )
-                categories[j] = tuple(
-                    sorted({name for name in map(category_name, distinct) if name is not None})
-                )
+                categories[j] = choose_categories(count_categories(positions, distinct), asked=j in marked)
                 codes[j] = positions, distinct
         schema = cls(source.names, tuple(kinds), categories)
         return schema, schema._encode(source, codes)

@@ -127,7 +127,7 @@ def search_directly(
         if sparse is None:
             _gather_rows(sample, rows, state.n_classes, vectors[3], amounts, labels)
         else:
-            mark_stored(sparse, growth.features.first_bin, rows, is_stored)
+            mark_stored(sparse, growth.features["first_bin"], rows, is_stored)
         for turn in range(n_features):
             if turn >= state.max_features and best >= 0:
                 break
