@@ -11,6 +11,7 @@ ALL_ROUNDS = "n_estimators"
 PERFECT_FIT = "perfect_fit"
 EARLY_STOPPING = "early_stopping"
 TARGET_ERROR = "target_error"
+ROWS_LOST = "rows_lost"
 NO_BETTER_THAN_CHANCE = "no_better_than_chance"
 
 

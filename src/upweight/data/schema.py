@@ -24,6 +24,7 @@ from upweight.data.columns import (
     count_categories,
     is_position,
 )
+from upweight.data.lazy import refuse_dask
 from upweight.data.matrix import Matrix
 
 
@@ -142,6 +143,7 @@ class Schema:
 
 
 def _open(X: Any) -> _Source:
+    refuse_dask(X)
     if isinstance(X, np.ndarray) or not (sparse.issparse(X) or nw.dependencies.is_into_dataframe(X)):
         source = _open_array(X)
     elif sparse.issparse(X):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from upweight.data.user_table import check_user_table, open_user_table, take_row
 class Training:
     """Rows of weight 0 are left out, as if they had never been given."""
 
+    is_sharded: ClassVar[bool] = False
     schema: Schema
     X: Matrix
     y: np.ndarray  # positions in `classes`, a table of labels, or numeric targets
@@ -75,6 +76,9 @@ class Training:
         if self.classes is None or y.ndim == 2:
             return data
         return replace(data, y=find_classes(data.y, self.classes))
+
+    def close(self) -> None:
+        """Free whatever other processes hold for these rows."""
 
     def _weighted(self, sample_weight: Any) -> Self:
         weights = read_weights(sample_weight, len(self.y))

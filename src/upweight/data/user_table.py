@@ -8,11 +8,13 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing  # public, despite its name
 
 from upweight.data.columns import CATEGORY, NUMBER, FrameColumn
+from upweight.data.lazy import refuse_dask
 from upweight.data.schema import Schema
 
 
 def open_user_table(X: Any) -> tuple[Schema, Any]:
     """The table's columns, and the table in a form whose rows can be taken. A list of texts is one column."""
+    refuse_dask(X)
     names = None
     if nw.dependencies.is_into_dataframe(X):
         frame = nw.from_native(X, eager_only=True)

@@ -11,8 +11,10 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_random_state, get_tags
 
 from upweight.compiled.team import Team
+from upweight.data.lazy import is_dask
 from upweight.data.matrix import Matrix
 from upweight.data.training import Training
+from upweight.estimators.lazy_results import lazily
 from upweight.estimators.parameters import Allowed, check_parameters
 from upweight.estimators.tree_parameters import runs_on_engine
 from upweight.model.ensemble import Ensemble
@@ -108,6 +110,8 @@ class EnsembleEstimator(BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The label, or the target, of each row."""
+        if is_dask(X):
+            return lazily(self, "predict", X)
         return self._ensemble.predictions(self._scores(X))
 
 
@@ -122,9 +126,13 @@ class EnsembleClassifier(ClassifierMixin, EnsembleEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class, in the order of `classes_`."""
+        if is_dask(X):
+            return lazily(self, "predict_proba", X)
         return self._ensemble.probabilities(self._scores(X))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
+        if is_dask(X):
+            return lazily(self, "predict_log_proba", X)
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
@@ -134,6 +142,8 @@ class StagedClassifier(EnsembleClassifier):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """A score for each class; with two classes, one score that is positive for the second."""
+        if is_dask(X):
+            return lazily(self, "decision_function", X)
         return self._ensemble.decision(self._scores(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:

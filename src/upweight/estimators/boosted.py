@@ -40,6 +40,7 @@ class BoostedEstimator(EnsembleEstimator):
             checked = checked_array(curve, name, "f8", 1, finite=name in ("error", "weight"))
             require(len(checked) == len(self), f"{name} has the wrong length")
         require(isinstance(self.stop_reason_, str), "bad stop_reason")
+        require(RULES["max_bins"].accepts(self.max_bins_), "bad max_bins")
         asked = self._fact("n_estimators")
         require(RULES["n_estimators"].accepts(asked) and asked >= len(self), "bad n_estimators")
 
@@ -62,6 +63,11 @@ class BoostedEstimator(EnsembleEstimator):
     @property
     def stop_reason_(self) -> str:
         return self._fact("stop_reason")
+
+    @property
+    def max_bins_(self) -> int | None:
+        """The bins that the fit used: None for exact splits. Dask input is always binned."""
+        return self._facts.get("max_bins") if self._ensemble else None
 
     @property
     def history_(self) -> dict[str, np.ndarray]:

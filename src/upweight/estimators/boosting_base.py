@@ -3,6 +3,7 @@
 fit = read the tables, `_start` a Fitting, advance it, `_finish` it
 """
 
+import contextlib
 import warnings
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -18,7 +19,9 @@ from upweight.boosting.fitting import Fitting
 from upweight.boosting.sampling import Sampling
 from upweight.boosting.validation import Judging, Patience, Validation
 from upweight.compiled.team import Team
+from upweight.data.lazy import is_dask, refuse_dask
 from upweight.data.training import Training
+from upweight.estimators import cluster
 from upweight.estimators.boosted import BoostedEstimator
 from upweight.estimators.parameters import check_parameters
 from upweight.estimators.stump import DecisionStump
@@ -29,7 +32,7 @@ from upweight.learners.stump import StumpLearner
 from upweight.learners.tree import TreeLearner
 from upweight.model.ensemble import MEDIAN, Ensemble, gather_members
 from upweight.rows.memory import MemoryRows
-from upweight.rows.protocol import Rows
+from upweight.rows.protocol import Rows, RowsLost
 from upweight.trees.workspace import TreeLimits
 
 
@@ -66,6 +69,11 @@ class BoostingEstimator(BoostedEstimator):
         if scoring not in (None, "error", "loss"):
             from upweight.estimators.scoring import round_scorer
 
+            if held.is_sharded:
+                raise ValueError(
+                    f"scoring={scoring!r} needs every validation row's score in one place. On Dask, use "
+                    "scoring='loss' or 'error', or pass X_val and y_val that are in memory."
+                )
             scorer = round_scorer(scoring, held, link, booster.baseline)
         calibrated = hasattr(self, "calibration")
         return Judging(_count_cases(held), link == MEDIAN, calibrated, None, scorer, scoring == "error")
@@ -89,22 +97,42 @@ class BoostingEstimator(BoostedEstimator):
         sample_weight_val: Any = None,
     ) -> Self:
         """Validation rows give `history_` its curves, and serve early stopping and calibration."""
-        data, is_warm = self._read_training(X, y, sample_weight), self._is_warm()
+        with contextlib.closing(self._read_training(X, y, sample_weight)) as data:
+            return self._fit(data, (X, y, sample_weight), X_val, y_val, sample_weight_val)
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any, *, multilabel: bool = False) -> Training:
+        if is_dask(X):
+            return cluster.read_on_cluster(self, X, y, sample_weight, multilabel)
+        return super()._read_training(X, y, sample_weight, multilabel=multilabel)
+
+    def _fit(
+        self, data: Training, given: tuple[Any, Any, Any], X_val: Any, y_val: Any, sample_weight_val: Any
+    ) -> Self:
+        is_warm = self._is_warm()
         if is_warm:
             check_continuation(self, data)
-            data = reread(data, self._ensemble, X, y, sample_weight, type(self).__name__)
+            data = reread(data, self._ensemble, *given, type(self).__name__)
         seed = self._fact("seed") if is_warm else self._draw_seed()
         data, held = self._set_aside(data, seed, X_val, y_val, sample_weight_val)
         with Team(self._option("n_jobs")) as team:
             fitting = self._start(data, held, seed, team)
-            with watchers.progress_bar("Boosting", self.n_estimators, bool(self._option("verbose"))) as bar:
-                if is_warm:
-                    fitting.resume(finished_rounds(self._ensemble, self._facts))
-                fitting.advance(self.n_estimators, [watchers.show_progress(bar)] if bar else [])
-            self._finish(fitting, data, team)
+            try:
+                self._advance(fitting, is_warm)
+                self._finish(fitting, data, team)
+            except RowsLost as error:
+                if len(fitting.run.rounds) <= (len(self) if is_warm else 0):
+                    raise
+                self._salvage(fitting, data, team)
+                raise RowsLost(f"{error}. The estimator keeps its {len(self)} rounds so far.") from error
         if held and X_val is None:
             self._facts["held_out"] = float(self._option("validation_fraction"))
         return self
+
+    def _advance(self, fitting: Fitting, is_warm: bool) -> None:
+        with watchers.progress_bar("Boosting", self.n_estimators, bool(self._option("verbose"))) as bar:
+            if is_warm:
+                fitting.resume(finished_rounds(self._ensemble, self._facts))
+            fitting.advance(self.n_estimators, [watchers.show_progress(bar)] if bar else [])
 
     def _start(self, data: Training, held: Training | None, seed: int, team: Team) -> Fitting:
         """A fit of no rounds yet. It leaves the estimator as it is."""
@@ -138,12 +166,30 @@ class BoostingEstimator(BoostedEstimator):
         curves |= self._training_curves(fitting, data)
         curves |= {name: np.array(curve) for name, curve in validation.curves.items()} if validation else {}
         n_kept = validation.settle() if validation else len(run.rounds)
+        return self._become(fitting, data, curves, n_kept, self._temperature(fitting, data, n_kept, team))
+
+    def _salvage(self, fitting: Fitting, data: Training, team: Team) -> None:
+        """Become the rounds so far, without the curves and the calibration that need the rows."""
+        run, n_rounds = fitting.run, len(fitting.run.rounds)
+        run.stop_reason = loop.ROWS_LOST
+        temperature = 1.0 if self._option("calibration") else self._temperature(fitting, data, n_rounds, team)
+        curves = {name: run.column(name) for name in ("error", "weight")}
+        self._become(fitting, data, curves, n_rounds, temperature)
+
+    def _become(
+        self,
+        fitting: Fitting,
+        data: Training,
+        curves: dict[str, np.ndarray],
+        n_kept: int,
+        temperature: float | None,
+    ) -> Self:
+        run = fitting.run
         history = {name: curve[:n_kept] for name, curve in curves.items()}
         if n_kept < len(run.rounds):
             run = loop.Run(run.rounds[:n_kept], loop.EARLY_STOPPING)
         _warn_of_failure(run, lowers_loss=self._option("subsample") != "balanced")
         members = gather_members([member for each in run.rounds for member in each.members])
-        link, temperature = self._link(data), self._temperature(fitting, data, n_kept, team)
         self._fitted, self._facts = (
             Ensemble(
                 data.schema,
@@ -151,13 +197,14 @@ class BoostingEstimator(BoostedEstimator):
                 members,
                 history["weight"],
                 fitting.booster.baseline,
-                link,
+                self._link(data),
                 temperature,
             ),
             {
                 "history": history,
                 "stop_reason": run.stop_reason,
                 "n_estimators": self.n_estimators,
+                "max_bins": cluster.bins_for(self, data),
                 "seed": fitting.seed,
                 "rule": self._rule(),
                 "log_z": run.column("log_z").astype(float),
@@ -167,6 +214,7 @@ class BoostingEstimator(BoostedEstimator):
 
     def _boosted_rows(self, X: Any, y: Any, sample_weight: Any = None) -> Training:
         """The training table as the fit boosted it: less the rows held out, and weighted by class."""
+        refuse_dask(X)
         ensemble = self._ensemble
         data = self._read_training(X, y, sample_weight)
         data = reread(replace(data, classes=ensemble.classes), ensemble, X, y, sample_weight, "the model")
@@ -180,6 +228,8 @@ class BoostingEstimator(BoostedEstimator):
 
     def _rows(self, data: Training, team: Team, *, growing: bool = True) -> Rows:
         """The one place where a Training becomes Rows. No tree is grown on validation rows."""
+        if data.is_sharded:
+            return cluster.rows_on_cluster(self, data, team, growing=growing)
         n_classes = self._tree_classes(data)
         if data.as_given or not growing:
             return MemoryRows.unbinned(data.X, data.y, n_classes, data.weights, team)
@@ -266,7 +316,7 @@ def _count_cases(data: Training) -> int:
 def _warn_of_failure(run: loop.Run, *, lowers_loss: bool) -> None:
     if run.stop_reason == loop.NO_BETTER_THAN_CHANCE:
         message = f"Stopped after {len(run.rounds)} rounds: the last learner tried was no better than chance"
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        warnings.warn(message, ConvergenceWarning, stacklevel=5)
     if lowers_loss and run.column("log_z").sum() > 1:
         message = "Boosting diverges: the training loss grows. Lower learning_rate to stop the divergence."
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        warnings.warn(message, ConvergenceWarning, stacklevel=5)

@@ -8,6 +8,10 @@ import numpy as np
 from upweight.trees.workspace import TreeLimits, Workspace
 
 
+class RowsLost(ConnectionError):
+    """Some of the rows are gone, and cannot be rebuilt."""
+
+
 class Rows(Protocol):
     """Only sums cross this seam, so sums over shards can stand in for them."""
 

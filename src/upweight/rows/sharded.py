@@ -44,7 +44,7 @@ class ShardedRows:
         self, shards: Shards, features: np.ndarray, edges: np.ndarray, n_classes: int, team: Team
     ) -> None:
         self.edges: np.ndarray | None = edges
-        self._shards, self._features, self._n_classes, self._team = shards, features, n_classes, team
+        self._shards, self.features, self._n_classes, self._team = shards, features, n_classes, team
         self._pending: list[Call] = []
 
     def each(self, action: Callable[..., object], *args: Any) -> None:
@@ -56,7 +56,7 @@ class ShardedRows:
 
     def make_workspace(self, limits: TreeLimits) -> Workspace:
         self.each(_make_workspace, limits)
-        return Workspace(self._features, self._n_classes, limits, 0, self._team)
+        return Workspace(self.features, self._n_classes, limits, 0, self._team)
 
     def open_root(self, space: Workspace) -> None:
         self.each(_open_root)
