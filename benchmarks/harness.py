@@ -37,10 +37,10 @@ class Result(NamedTuple):
 HEADER = "| work | upweight | peer | ratio | target |\n|---|---|---|---|---|"
 
 
-def best_time(call: Callable[[], object], budget: float = 1.0, most: int = 200) -> float:
-    """The shortest run: at least two unless one takes over 5 s, and more while `budget` seconds last."""
+def best_time(call: Callable[[], object], budget: float = 1.0, least: int = 2, most: int = 200) -> float:
+    """The shortest run: `least` of them unless one takes over 5 s, and more while `budget` seconds last."""
     times = []
-    while len(times) < most and (sum(times) < budget or (len(times) < 2 and times[0] < 5)):
+    while len(times) < most and (sum(times) < budget or (len(times) < least and times[0] < 5)):
         started = time.perf_counter()
         call()
         times.append(time.perf_counter() - started)

@@ -1,6 +1,6 @@
 """What bagging, forests and iterated bagging share: members that were fitted to resamples."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
@@ -16,7 +16,7 @@ from upweight.averaging.trees import TreeMembers, renumbered, undivided
 from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.estimators.base import EnsembleEstimator
-from upweight.estimators.members import Members
+from upweight.estimators.members import Indexable, Members
 from upweight.estimators.tree_parameters import refuse_tree_parameters, tree_limits
 from upweight.model.ensemble import Ensemble
 from upweight.model.foreign import ForeignMembers
@@ -42,7 +42,7 @@ class BaggedMembers(Members):
         return Members(alone, ensemble.classes)[0]
 
 
-class Bagged(EnsembleEstimator):
+class Bagged(Indexable, EnsembleEstimator):
     """The members are clones of `estimator`, or else unpruned trees."""
 
     n_estimators: int
@@ -53,15 +53,6 @@ class Bagged(EnsembleEstimator):
 
     def __len__(self) -> int:
         return len(self._ensemble.members)
-
-    def __bool__(self) -> bool:
-        return True  # else Python would ask `len`, which needs a fit
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
 
     @property
     def estimators_(self) -> Sequence[Any]:

@@ -1,19 +1,18 @@
 """What a fitted boosting estimator tells of its rounds."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 
 from upweight.estimators.base import EnsembleEstimator
-from upweight.estimators.members import Members
+from upweight.estimators.members import Indexable, Members
 from upweight.estimators.parameters import RULES
 from upweight.io.ensemble_codec import checked_array, require
 from upweight.model.ensemble import MEDIAN, VOTES
 
 
-class BoostedEstimator(EnsembleEstimator):
+class BoostedEstimator(Indexable, EnsembleEstimator):
     n_estimators: int
 
     def _option(self, name: str, absent: Any = None) -> Any:
@@ -46,15 +45,6 @@ class BoostedEstimator(EnsembleEstimator):
 
     def __len__(self) -> int:
         return self.n_estimators_
-
-    def __bool__(self) -> bool:
-        return True  # else Python would ask `len`, which needs a fit
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
 
     @property
     def n_estimators_(self) -> int:

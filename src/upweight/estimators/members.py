@@ -1,6 +1,6 @@
 """`estimators_`: a model's members as estimators, each built when it is asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,3 +59,20 @@ class Members(Sequence[Any]):
         if expressible:
             return as_sklearn_tree(member, len(ensemble.schema.kinds), classes)
         return TreeMember(ensemble, member, outputs)
+
+
+class Indexable:
+    """An ensemble that reads as the sequence of its `estimators_`."""
+
+    @property
+    def estimators_(self) -> Any:
+        raise NotImplementedError
+
+    def __bool__(self) -> bool:
+        return True  # else Python would ask `len`, which needs a fit
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)

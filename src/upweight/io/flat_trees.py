@@ -6,7 +6,7 @@ import numpy as np
 
 from upweight.model.ensemble import MEDIAN, Ensemble
 from upweight.model.forest import LEAF, NODE, Forest
-from upweight.model.median import _HALF
+from upweight.model.running_median import HALF
 
 
 class FlatTree(NamedTuple):
@@ -63,7 +63,7 @@ def joined_children(trees: list[FlatTree]) -> tuple[np.ndarray, np.ndarray]:
 
 def half_weight(ensemble: Ensemble) -> float:
     """The weight that must lie at or below the median, with the model's own allowance for rounding."""
-    return float(_HALF * ensemble.round_weights.sum())
+    return float(HALF * ensemble.round_weights.sum())
 
 
 def starts_of(sizes: list[int]) -> np.ndarray:

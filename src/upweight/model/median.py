@@ -13,7 +13,6 @@ from upweight.model.forest import Forest, VotingTree
 from upweight.model.running_median import HALF, RunningMedian
 from upweight.model.walk import descend, find_nodes
 
-_HALF = HALF
 _BLOCK = 128
 _FEW_LEAVES = 64  # a tree; past that, stepping from rank to rank is slower than heaps
 _MOST_STAGED = 1 << 26  # medians found in one pass
