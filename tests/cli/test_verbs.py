@@ -213,6 +213,7 @@ def test_new_categories_and_labels_are_reported(run, model):
         (f"{FIT} --ensemble iterated-bagging", 1, "cannot do classification"),
         (f"{FIT} -o nowhere/model", 1, "does not exist"),
         (f"{FIT} --encoding klingon", 2, "not an encoding"),
+        (f"{FIT} --trace --scheduler local", 2, "--trace"),
         ("predict shop.csv model", 1, "not a model file"),
         ("predict model shop.csv -o out.xlsx", 1, "Cannot write"),
         ("evaluate model shop.csv -t code", 1, "the model's are 'no', 'yes'"),

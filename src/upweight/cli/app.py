@@ -99,6 +99,13 @@ def fit(
     sample_weight: flags.Weight = None,
     score: Annotated[bool, typer.Option(help="Score on held-out rows before the fit to all rows.")] = True,
     trace: Annotated[bool, typer.Option("--trace", help="Show each round of AdaBoost, untuned.")] = False,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(
+            help="Fit on a Dask cluster, or on local. DATA is then Parquet files, such as 'parts/*.parquet'.",
+            metavar="ADDRESS",
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Tune and fit a model, and score it on held-out rows. A parameter that you give is held fixed."""
@@ -106,10 +113,18 @@ def fit(
         raise typer.BadParameter("a model needs a file, not standard output", param_hint="--output")
     if trace and choices.ensemble != "adaboost":
         raise typer.BadParameter("only AdaBoost has a trace", param_hint="--trace")
+    if trace and scheduler:
+        raise typer.BadParameter("a trace needs the rows on one machine", param_hint="--trace")
+    columns = replace(columns, weight=sample_weight)
     with _running(as_json, output, data) as display:
+        if scheduler:
+            from upweight.cli import cluster
+
+            cluster.fit(data, scheduler, columns, choices, options, display, output=output, held_out=score)
+            return
         from upweight.cli.training_file import read_training
 
-        rows, recipe = read_training(data, replace(columns, weight=sample_weight), options)
+        rows, recipe = read_training(data, columns, options)
         display.read(rows)
         from upweight.cli import fitting
 
