@@ -23,7 +23,7 @@ from upweight.estimators.parameters import NONE, RULES, Allowed, check_parameter
 from upweight.estimators.search import candidates
 from upweight.estimators.search.candidates import Settings
 from upweight.estimators.search.folds import Fold, make_folds
-from upweight.estimators.search.race import Race, checkpoints
+from upweight.estimators.search.race import Race
 from upweight.estimators.search.results import as_record, as_table, check_record
 from upweight.estimators.search.trial import FoldFit, Mark, Trial
 
@@ -99,9 +99,9 @@ class _SelfTuning(BoostedEstimator):
                     FoldFit(model, fold, self.scoring, seed, Team() if side_by_side else team)
                     for fold in folds
                 ]
-                trials.append(Trial(settings, fits, n_classes))
+                trials.append(Trial(settings, candidates.stride(settings, n_classes), fits, n_classes))
             race = Race(trials, self._rounds(), team if side_by_side else Team(), deadline, len(data.y))
-            with watchers.progress_bar("Tuning", len(checkpoints(self._rounds())), bool(self.verbose)) as bar:
+            with watchers.progress_bar("Tuning", len(race.checkpoints), bool(self.verbose)) as bar:
                 return race.run(bar)
 
     def _refit(

@@ -1,42 +1,50 @@
-"""The settings that are tried. They span tree size, the thing that matters most and differs most by data."""
+"""The settings that are tried. They span tree size, which matters most, and which differs most by data."""
 
+import math
 from typing import Any
 
 Settings = dict[str, Any]
 
 TREE = ("max_depth", "max_leaf_nodes", "min_samples_leaf", "max_features", "subsample")
 
-
-def _candidate(rule: dict[str, str], depth: int, rate: float, leaf: int, features: Any) -> Settings:
-    tree = dict(zip(TREE, (depth, None, leaf, features, 1.0), strict=True))
-    return rule | {"learning_rate": rate} | tree
+# rule, learning_rate, max_depth, min_samples_leaf, max_features
+_FOR_CLASSES = (
+    ("real", 0.05, 6, 5, "sqrt"),
+    ("logit", 0.1, 3, 5, 0.5),
+    ("logit", 0.05, 6, 10, 0.4),
+    ("real", 0.05, 14, 5, "sqrt"),
+    ("discrete", 0.5, 20, 2, "sqrt"),
+    ("logit", 0.3, 1, 1, None),
+)
+# R2 cannot add small trees up, since it takes their median, so its trees start larger.
+_FOR_NUMBERS = (
+    ("exponential", 0.1, 8, 3, 0.5),
+    ("square", 1.0, 12, 2, 0.5),
+    ("square", 0.3, 20, 2, 0.33),
+    ("linear", 1.0, 16, 1, None),
+    ("square", 1.0, 6, 3, None),
+    ("exponential", 0.1, 4, 1, None),
+)
 
 
 def for_classes(n_rows: int, n_classes: int) -> list[Settings]:
-    rows = [
-        ("real", 6, 0.05, 10, "sqrt"),
-        ("logit", 3, 0.1, 5, 0.5),
-        ("logit", 6, 0.05, 10, 0.4),
-        ("real", 14, 0.05, 5, "sqrt"),
-        ("discrete", 20, 0.5, 3, "sqrt"),
-        ("logit", 1, 0.3, 1, None),
-    ]
-    return [_candidate({"algorithm": rule}, *_sized(row, n_rows)) for rule, *row in rows]
+    """Few rows are soon overfitted, so they get a lower rate; many rows would take too long at one."""
+    scale = min(2.0, max(0.4, (n_rows / 10_000) ** 0.3))
+    candidates = []
+    for rule, rate, *tree in _FOR_CLASSES:
+        if rule != "discrete":
+            rate *= scale * (min(2.0, math.sqrt(n_classes / 2)) if rule == "logit" and n_classes > 2 else 1)
+        candidates.append({"algorithm": rule} | _settings(n_rows, min(1.0, float(f"{rate:.2g}")), *tree))
+    return candidates
 
 
 def for_numbers(n_rows: int) -> list[Settings]:
-    rows = [
-        ("linear", 4, 0.3, 3, None),
-        ("exponential", 8, 0.3, 3, 0.5),
-        ("linear", 20, 1.0, 1, 0.5),
-    ]
-    return [_candidate({"loss": rule}, *_sized(row, n_rows)) for rule, *row in rows]
+    return [{"loss": rule} | _settings(n_rows, *rest) for rule, *rest in _FOR_NUMBERS]
 
 
-def _sized(row: list[Any], n_rows: int) -> list[Any]:
-    """Few rows cannot fill large leaves."""
-    depth, rate, leaf, features = row
-    return [depth, rate, max(1, min(leaf, n_rows // 30)), features]
+def _settings(n_rows: int, rate: float, depth: int, leaf: int, features: Any) -> Settings:
+    leaf = max(1, min(leaf, n_rows // 30))  # few rows cannot fill large leaves
+    return {"learning_rate": rate} | dict(zip(TREE, (depth, None, leaf, features, 1.0), strict=True))
 
 
 def with_fixed(candidates: list[Settings], fixed: Settings) -> list[Settings]:
@@ -48,3 +56,11 @@ def with_fixed(candidates: list[Settings], fixed: Settings) -> list[Settings]:
         if (settings := candidate | fixed) not in distinct:
             distinct.append(settings)
     return distinct
+
+
+def stride(settings: Settings, n_classes: int) -> float:
+    """The rounds that cost about as much as one round of large trees. It never comes from the clock."""
+    depth = min(settings["max_depth"] or math.inf, math.log2(settings["max_leaf_nodes"] or math.inf))
+    rounds = min(6.0, max(1.0, 12 / depth)) if n_classes else 1.0
+    has_tree_per_class = n_classes > 2 and settings["algorithm"] in ("logit", "gentle")
+    return rounds * 2 / n_classes if has_tree_per_class else rounds

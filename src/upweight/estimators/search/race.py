@@ -1,4 +1,7 @@
-"""Successive halving over rounds: all candidates start, and only the promising ones go far."""
+"""Successive halving: all candidates start, and only the promising ones go far.
+
+The race is measured in steps of about equal work: one round of large trees, or several of small ones.
+"""
 
 import math
 import threading
@@ -8,23 +11,17 @@ from collections.abc import Callable
 from upweight.compiled.team import Team
 from upweight.estimators.search.trial import Mark, Trial
 
-_CHECKPOINTS = (1, 4, 12, 25, 50, 75, 100, 150, 200, 300, 400, 600, 800, 1200, 1600)
-_PLACES = {50: 4, 100: 3, 200: 2, 400: 1}  # the candidates that go on from each of these rounds
-_LEAST_ROUNDS = 50  # before a flat curve counts as finished
+_CHECKPOINTS = (1, 4, 12, 25, 35, 50, 70, 100, 140, 200, 280, 400, 560, 800)
+_PLACES = {50: 4, 100: 3, 200: 2, 400: 1}  # the candidates that go on from each of these steps
+_LEAST_STEPS = 50  # before a flat curve counts as finished
 _LEAST_GAIN = 0.002  # of the loss, for a doubling of the rounds to be worth it
-
-
-def checkpoints(n_rounds: int | None) -> list[int]:
-    """The round counts at which candidates are scored."""
-    if n_rounds is None:
-        return list(_CHECKPOINTS)
-    return [*(rounds for rounds in _CHECKPOINTS if rounds < n_rounds), n_rounds]
+_LARGE_MODEL = 12_000_000  # numbers in leaves, past which a model gets no more rounds
 
 
 class Race:
-    """`n_rounds` is None if the rounds are to be tuned. `team` advances fits side by side.
+    """With `n_rounds` the rounds are fixed, and a step is a round. `team` advances fits side by side.
 
-    The clock is read only to meet `deadline`, the `perf_counter` time at which a refit to `n_rows` is due.
+    The clock matters only for `deadline`, the `perf_counter` time at which a refit to `n_rows` is due.
     """
 
     def __init__(
@@ -33,36 +30,42 @@ class Race:
         self._trials, self._n_rounds, self._team = trials, n_rounds, team
         self._deadline, self._n_rows = deadline, n_rows
         self._interrupted = threading.Event()
+        self.checkpoints = [step for step in _CHECKPOINTS if step < (n_rounds or math.inf)]
+        self.checkpoints += [n_rounds] if n_rounds else []
 
     def run(self, show: Callable[[int], None] | None) -> list[tuple[Trial, Mark]]:
         """Each trial and the mark that stands for it, best first."""
         running, done = self._trials, 0
-        for step, rounds in enumerate(checkpoints(self._n_rounds), 1):
-            if done:
-                running = self._affordable(self._survivors(running, done), done, rounds)
-            for trial in self._trials:
-                if trial not in running:
-                    trial.retire()
-            if not running:
+        for number, step in enumerate(self.checkpoints, 1):
+            going = self._affordable(self._survivors(running, done), step) if done else running
+            if not going:
                 break
-            self._advance(running, rounds)
-            done = rounds
+            for trial in set(running) - set(going):
+                trial.retire()
+            running, done = going, step
+            self._advance(running, step)
             if show:
-                show(step)
+                show(number)
+        for trial in running:
+            trial.retire()
+        if show:
+            show(len(self.checkpoints))
         if self._n_rounds is None:
             return sorted(((t, t.best) for t in self._trials), key=lambda pair: pair[1].merit, reverse=True)
         # A score from fewer rounds than were asked for says little, unless the fit ended there by itself.
         order = sorted(self._trials, key=lambda t: (t in running or t.ended, t.marks[-1].merit), reverse=True)
-        for trial in running:
-            trial.retire()
         return [(trial, trial.marks[-1]) for trial in order]
 
-    def _advance(self, trials: list[Trial], rounds: int) -> None:
+    def _rounds(self, trial: Trial, step: int) -> int:
+        return step if self._n_rounds or step == 1 else math.ceil(step * trial.stride)
+
+    def _advance(self, trials: list[Trial], step: int) -> None:
         def onlooker(_: object) -> str | None:
             return "interrupted" if self._interrupted.is_set() else None
 
+        jobs = [(fit, self._rounds(trial, step)) for trial in trials for fit in trial.fits]
         try:
-            self._team.map(lambda fit: fit.advance(rounds, onlooker), [f for t in trials for f in t.fits])
+            self._team.map(lambda job: job[0].advance(job[1], onlooker), jobs)
         except BaseException:
             self._interrupted.set()  # so that Ctrl-C does not wait for the other threads
             raise
@@ -72,41 +75,40 @@ class Race:
     def _survivors(self, running: list[Trial], done: int) -> list[Trial]:
         """Those that go on, the most promising first."""
         going = [trial for trial in running if not trial.ended]
-        if self._n_rounds is not None:
-            return sorted(going, key=_promise, reverse=True)[: _PLACES.get(done)]
-        if done >= _LEAST_ROUNDS:
+        if self._n_rounds is None and done >= _LEAST_STEPS:
             to_beat = max(trial.best.merit for trial in self._trials)
-            going = [trial for trial in going if _is_gaining(trial) and _promise(trial, 3) >= to_beat]
+            going = [
+                trial
+                for trial in going
+                if _is_gaining(trial) and _promise(trial, 2) >= to_beat and trial.fits[0].size < _LARGE_MODEL
+            ]
         return sorted(going, key=_promise, reverse=True)[: _PLACES.get(done)]
 
-    def _affordable(self, trials: list[Trial], done: int, rounds: int) -> list[Trial]:
-        """As time runs out the field shrinks, so that the leader can still go far."""
-        if self._deadline == math.inf:
-            return trials
+    def _affordable(self, trials: list[Trial], step: int) -> list[Trial]:
+        """The leader goes on while there is time left to refit it; the others, while there is ample time."""
         left = self._deadline - time.perf_counter()
         chosen: list[Trial] = []
-        spare = left - max(
-            (t.pace * self._n_rows * (self._n_rounds or rounds) for t in trials[:1]), default=0
-        )
         for trial in trials:
-            cost = trial.pace * (rounds - done) * sum(fit.n_rows for fit in trial.fits)
-            refit = trial.pace * self._n_rows * (self._n_rounds or rounds)
-            if cost + refit <= left and (not chosen or cost <= spare / 4):
+            rounds = self._rounds(trial, step)
+            cost = trial.pace * (rounds - trial.marks[-1].rounds) * sum(fit.n_rows for fit in trial.fits)
+            refit = trial.pace * (self._n_rounds or rounds) * self._n_rows
+            if (4 if chosen else 1) * (cost + refit) <= left:
+                left -= cost if chosen else cost + refit
                 chosen.append(trial)
-                left, spare = left - cost, spare - 4 * cost
         return chosen
 
 
 def _halfway(trial: Trial) -> Mark:
-    """The best mark from at most half of the rounds so far."""
-    early = [mark for mark in trial.marks if 2 * mark.rounds <= trial.marks[-1].rounds]
+    """The best mark from about half of the rounds so far, or fewer."""
+    early = [mark for mark in trial.marks if mark.rounds <= 0.55 * trial.marks[-1].rounds]
     return max(early or trial.marks[:1], key=lambda mark: mark.merit)
 
 
 def _is_gaining(trial: Trial) -> bool:
-    before, best = _halfway(trial), trial.best
-    beats_score = best.score > before.score and best.score != -best.loss  # the loss has a bar of its own
-    return beats_score or trial.marks[-1].loss < before.loss * (1 - _LEAST_GAIN)
+    before = _halfway(trial)
+    if trial.fits[0].scorer and trial.best.score > before.score:
+        return True
+    return trial.marks[-1].loss < before.loss * (1 - _LEAST_GAIN)
 
 
 def _promise(trial: Trial, doublings: float = 1) -> tuple[float, float]:

@@ -41,6 +41,7 @@ class FoldFit:
         assert isinstance(validation, Validation)
         self._take_in, self.held = validation.take_in, validation.rows
         self.weight = self.held.total(MemoryRows.user_weight)
+        self.size = 0  # the numbers in the leaves of all its trees
         self.scorer = None
         if scoring not in (None, "loss"):
             self.scorer = round_scorer(scoring, held, model._link(held), self.fitting.booster.baseline)
@@ -52,12 +53,15 @@ class FoldFit:
 
     def _absorb(self, rounds: Sequence[Any]) -> None:
         self._take_in(rounds[-1])
+        self.size += sum(member.sums.size + member.values.size for member in rounds[-1].members)
         self.fitting.run.rounds[-1] = rounds[-1]._replace(members=())
 
 
 class Trial:
-    def __init__(self, settings: dict[str, Any], fits: list[FoldFit], n_classes: int) -> None:
-        self.settings, self.fits, self._n_classes = settings, fits, n_classes
+    """`stride` is the number of its rounds that count as one step of the race."""
+
+    def __init__(self, settings: dict[str, Any], stride: float, fits: list[FoldFit], n_classes: int) -> None:
+        self.settings, self.stride, self.fits, self._n_classes = settings, stride, fits, n_classes
         self.marks: list[Mark] = []
         self.pace = 0.0  # seconds for each round and training row
         self.ended = False  # every fold's fit has stopped by itself
