@@ -65,7 +65,10 @@ def _encode_estimator(estimator: Any) -> dict[str, Any]:
         kind = next(each for each in ours if each.__name__ in upweight.__all__)
     elif not (kind.__module__.startswith("sklearn.tree") and kind.__name__ in _SKLEARN_TREES):
         return pack_unfitted(estimator)
-    parameters = {name: _encode_value(getattr(estimator, name)) for name in kind().get_params(deep=False)}
+    given = {name: getattr(estimator, name) for name in kind().get_params(deep=False)}
+    if not isinstance(given.get("cv"), int | np.integer | None):
+        given["cv"] = None  # a splitter is code, and a list of splits belongs to the training rows
+    parameters = {name: _encode_value(value) for name, value in given.items()}
     return {"class": kind.__name__, "parameters": parameters}
 
 

@@ -1,8 +1,6 @@
 """AdaBoost that chooses its own settings by cross-validation."""
 
-import copy
 import math
-import os
 import time
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -12,7 +10,6 @@ from sklearn.base import RegressorMixin
 
 from upweight.boosting import loop, watchers
 from upweight.compiled.team import Team
-from upweight.data.columns import is_position
 from upweight.data.training import Training
 from upweight.estimators.adaboost import AdaBoostClassifier
 from upweight.estimators.adaboost_regressor import AdaBoostRegressor
@@ -124,12 +121,6 @@ class _SelfTuning(BoostedEstimator):
                 fallback = place, model, fitting
         assert fallback
         return fallback[0], fallback[1]._finish(fallback[2], data, team)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to one file. A `cv` that is not a number is left out, since it may be code."""
-        saved = copy.copy(self)
-        saved.cv = self.cv if is_position(self.cv) else None
-        BoostedEstimator.save(saved, path)
 
     @property
     def best_estimator_(self) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from upweight.data.columns import is_position
+from upweight.data.columns import is_missing, is_position
 from upweight.data.training import Training
 
 Fold = tuple[Training, Training]  # the rows to fit, and the rows held out
@@ -48,7 +48,7 @@ def _by_group(data: Training, groups: np.ndarray, n_folds: int | None, seed: int
 
     numbers: dict[Any, int] = {}
     codes = np.array([numbers.setdefault(group, len(numbers)) for group in groups.tolist()])
-    if any(group is None or group != group for group in numbers):
+    if any(map(is_missing, numbers)):
         raise ValueError("groups has missing values")
     if len(numbers) < (n_folds or 2):
         raise ValueError(f"Too few groups for {n_folds or 2} folds: there are {len(numbers)}")

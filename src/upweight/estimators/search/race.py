@@ -114,5 +114,5 @@ def _is_gaining(trial: Trial) -> bool:
 def _promise(trial: Trial, doublings: float = 1) -> tuple[float, float]:
     """The best merit so far, plus the gain of the last doubling of rounds, for some doublings more."""
     before, best = _halfway(trial), trial.best
-    gain = best.score - before.score if math.isfinite(before.score) else 0.0
-    return best.score + doublings * gain, -best.loss + doublings * (before.loss - best.loss)
+    gain = max(0.0, best.score - before.score) if math.isfinite(before.score) else 0.0
+    return best.score + doublings * gain, -best.loss + doublings * max(0.0, before.loss - best.loss)

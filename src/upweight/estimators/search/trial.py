@@ -16,6 +16,8 @@ from upweight.estimators.scoring import round_scorer
 from upweight.estimators.search.folds import Fold
 from upweight.rows.memory import MemoryRows
 
+_SETTLED = 20  # rounds; fewer random trees than this beat more of them mostly by luck
+
 
 class Mark(NamedTuple):
     """How a candidate did after some rounds."""
@@ -68,7 +70,8 @@ class Trial:
 
     @property
     def best(self) -> Mark:
-        return max(self.marks, key=lambda mark: mark.merit)
+        settled = [mark for mark in self.marks if mark.rounds >= _SETTLED] or self.marks
+        return max(settled, key=lambda mark: mark.merit)
 
     def mark(self) -> None:
         """Score the rounds so far. One temperature serves all folds, as it will serve the final model."""
