@@ -1,6 +1,5 @@
 """Deciding what a column holds, and reading it that way, in training and ever after."""
 
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 
 from upweight.cli.reading.cells import MISSING, NO_NUMBER, blanked, filled, is_text, sample, without
 from upweight.cli.reading.dates import ORDERS, TIMESTAMP, read_dates, read_times
+from upweight.cli.reading.names import tidy
 from upweight.cli.reading.numbers import OTHER_MARK, common_unit, plain_numbers, read_numbers
 
 NUMBER, DATE, TIME, CATEGORY = KINDS = ("number", "date", "time", "category")
@@ -45,11 +45,12 @@ class Cells:
         numbers = self._plain_numbers()
         if numbers is not None and not _has_leading_zeros(self.values):
             return Reading(NUMBER), self._checked(numbers)
-        text = self._text(NO_NUMBER)
-        reading = self._likeliest(sample(text))
+        glimpse = replace(self, values=sample(self.values))._text(NO_NUMBER).drop_null()
+        reading = self._likeliest(glimpse if len(glimpse) > 100 else sample(self._text(NO_NUMBER)))
         if reading.kind == DATE:
             reading = self.with_date_order(reading)
         if reading.kind != CATEGORY:
+            text = self._text(NO_NUMBER)
             values = self._parse(text, reading)
             if not _are_codes(text, values):
                 return reading, self._checked(self._complete(text, values, reading, deciding=True))
@@ -120,12 +121,12 @@ class Cells:
         return without(self.values.cast(pa.string()), gaps)
 
     def _categories(self) -> Any:
-        text = self._text()
-        distinct = pc.unique(text).drop_null()
-        accented = distinct.filter(pc.invert(pc.string_is_ascii(distinct))).to_pylist()
-        if all(unicodedata.is_normalized("NFC", each) for each in accented):
-            return text
-        return renamed(text, lambda each: unicodedata.normalize("NFC", each))
+        text = self.values.cast(pa.string())
+        distinct = pc.unique(text)
+        clean = replace(self, values=distinct)._text()
+        if pc.all(pc.string_is_ascii(clean)).as_py() is False:
+            clean = renamed(clean, tidy)
+        return text if clean.equals(distinct) else clean.take(pc.index_in(text, distinct))
 
     def _likeliest(self, text: Any) -> Reading:
         if not len(text):
