@@ -24,8 +24,9 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[[int]
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn, TimeRemainingColumn
 
     columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn())
+    console = Console(stderr=True)  # a terminal's bar clears itself; a log keeps the last line
     with Progress(
-        "{task.description}", *columns, console=Console(stderr=True), redirect_stdout=False
+        "{task.description}", *columns, console=console, redirect_stdout=False, transient=console.is_terminal
     ) as progress:
         task = progress.add_task(title, total=total)
         yield lambda done: progress.update(task, completed=done)

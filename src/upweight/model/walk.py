@@ -1,5 +1,7 @@
 """Sending rows down trees one node at a time. It suits any tree and any table."""
 
+from typing import Any
+
 import numpy as np
 
 from upweight.compiled.jit import inner, kernel
@@ -126,7 +128,8 @@ def add_trees(forest: Forest, first: int, stop: int, X: Matrix, scores: np.ndarr
         block = min(max(_BLOCK, 2 * len(forest.nodes) // len(forest)), -(-n_rows // team.size))
         seat = team.seat(10.0 * n_rows * (stop - first))
     n_workers = team.size if seat else 1
-    dense, stored = for_kernels(X), None
+    dense: Any = for_kernels(X)
+    stored = None
     if isinstance(dense, SparseRows):
         block = min(block, max(8, _SPREAD_CELLS // n_features))
         dense, stored = np.zeros((n_workers * block, n_features), X.dtype), dense

@@ -63,7 +63,8 @@ class MemoryRows:
         self.scores = np.empty((n_rows, 0))
         self.wrong: list[float] = []  # the user's weight of the rows classed wrongly, after each vote
         self.notes: dict[str, Any] = {}  # whatever else a rule keeps beside the rows
-        self._values, self._all_rows = for_kernels(X), self.sample.bag
+        self._all_rows = self.sample.bag
+        self._values = for_kernels(X) if table.spans is not None else X  # exact splits read it
         self._cells_a_row = int(table.features["length"].sum()) / max(1, n_rows)
         self._stump_suffices = table.sparse is None and n_classes == 2
         has_categories = bool((table.features["n_categories"] >= 0).any())
