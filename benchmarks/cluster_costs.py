@@ -1,20 +1,34 @@
 """What a round costs on Dask: python -m benchmarks.cluster_costs [ROWS ...]
 
 For two workers on this machine: a round's trips, bytes and time, and the client's peak memory in a fit.
-With few rows, a round's time is all latency.
+With few rows, a round's time is nearly all latency.
 """
 
 import sys
 import time
 import tracemalloc
+from unittest import mock
 
+import distributed
 import numpy as np
 
 import upweight as uw
 from benchmarks.suites.cluster import N_WORKERS, made_on_workers, two_workers
 from upweight.rows.cluster.transport import DaskShards
 
-SHORT, LONG = 10, 60
+ROUNDS = 60
+COLUMNS = (
+    "rows",
+    "route",
+    "depth",
+    "trips",
+    "to a worker",
+    "from a worker",
+    "quickest round",
+    "client CPU",
+    "worker CPU",
+    "client memory",
+)
 
 
 def fit(data, depth, n_rounds):
@@ -26,46 +40,44 @@ def fit(data, depth, n_rounds):
         trips.append((len(request), sum(map(len, replies)) / N_WORKERS, time.perf_counter()))
         return replies
 
-    DaskShards._send = counting
-    try:
-        model = uw.AdaBoostClassifier(
-            n_estimators=n_rounds, max_depth=depth, calibration=None, random_state=0
-        )
-        model.fit(*data)
-    finally:
-        DaskShards._send = send
+    with mock.patch.object(DaskShards, "_send", counting):
+        uw.AdaBoostClassifier(n_estimators=n_rounds, max_depth=depth, calibration=None).fit(*data)
     return np.array(trips)
 
 
-def peak_memory(data, depth):
-    """Of the client's process, in which the scheduler runs too."""
+def cpu_seconds(client):
+    """Of this process, in which the scheduler runs too, and of a worker."""
+    return np.array([time.process_time(), np.mean(list(client.run(lambda: time.process_time()).values()))])
+
+
+def costs(client, data, depth):
+    start, n_for_one = cpu_seconds(client), len(fit(data, depth, 1))
+    middle, trips = cpu_seconds(client), fit(data, depth, ROUNDS)
+    ours, theirs = 1e3 * (cpu_seconds(client) - middle - (middle - start)) / (ROUNDS - 1)
+    a_round = round((len(trips) - n_for_one) / (ROUNDS - 1))
+    steady = trips[n_for_one:][: a_round * (ROUNDS - 5)]  # neither the set-up nor the closing questions
+    sent, received = a_round * steady[:, :2].mean(axis=0) / 1e3
+    quickest = 1e3 * np.diff(steady[::a_round, 2]).min()
     tracemalloc.start()
-    fit(data, depth, SHORT)
+    fit(data, depth, 5)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak
+    times = " | ".join(f"{each:.1f} ms" for each in (quickest, ours, theirs))
+    return f"{a_round} | {sent:.1f} kB | {received:.0f} kB | {times} | {peak / 1e6:.0f} MB"
+
+
+def show(client, route, n_rows):
+    data = made_on_workers(client, n_rows)
+    for depth in (1, 3):
+        print(f"| {n_rows:,} | {route} | {depth} | {costs(client, data, depth)} |", flush=True)
 
 
 if __name__ == "__main__":
-    print(
-        "| rows | depth | trips | sent | received from each worker | time | client's peak |\n"
-        + "|---" * 7
-        + "|"
-    )
+    sizes = [int(each) for each in sys.argv[1:]] or [40_000, 400_000, 4_000_000]
+    print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     with two_workers() as client:
-        for n_rows in map(int, sys.argv[1:] or (40_000, 400_000, 4_000_000)):
-            data = made_on_workers(client, n_rows)
-            for depth in (1, 3):
-                n_short, trips = len(fit(data, depth, SHORT)), fit(data, depth, LONG)
-                n_extra = (
-                    len(trips) - n_short
-                )  # the trips of the later rounds, which come before the last two
-                later, n_rounds = trips[-n_extra - 3 : -2], LONG - SHORT
-                sent, received = later[1:, :2].sum(axis=0) / n_rounds
-                seconds = np.median(np.diff(later[:: round(n_extra / n_rounds), 2]))
-                print(
-                    f"| {n_rows:,} | {depth} | {n_extra / n_rounds:g} | {sent / 1e3:.1f} kB "
-                    f"| {received / 1e3:.0f} kB | {1e3 * seconds:.1f} ms "
-                    f"| {peak_memory(data, depth) / 1e6:.0f} MB |",
-                    flush=True,
-                )
+        fit(made_on_workers(client, 4000), 3, 2)  # imports and kernels
+        with distributed.Client(client.scheduler.address, direct_to_workers=False) as far:
+            show(far, "scheduler", sizes[0])
+        for n_rows in sizes:
+            show(client, "direct", n_rows)

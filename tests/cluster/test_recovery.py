@@ -106,3 +106,21 @@ def test_a_lost_scheduler(threads, monkeypatch):
     with pytest.raises(ConnectionError, match="scheduler"):
         model.fit(da.from_array(X, chunks=(400, 6)), y)
     assert model.n_estimators_ >= 2
+
+
+def test_a_sum_in_a_tree_survives_the_loss_of_an_inner_worker(threads, monkeypatch):
+    threads.cluster.scale(7)
+    threads.wait_for_workers(7)
+    workers, blocks = sorted(threads.nthreads()), np.array_split(X, 7)
+    futures = [
+        threads.submit(np.copy, block, workers=[worker], allow_other_workers=True)
+        for block, worker in zip(blocks, workers, strict=True)
+    ]
+    distributed.wait(futures)
+    spread = [da.from_delayed(each, block.shape, float) for each, block in zip(futures, blocks, strict=True)]
+    expected = uw.AdaBoostClassifier(n_estimators=5, max_bins=255, random_state=0).fit(X, y)
+    third = next(each for each in threads.cluster.workers.values() if each.address == workers[2])
+    monkeypatch.setattr(transport, "FAN", 2)
+    before_round(monkeypatch, 2, lambda: threads.sync(third.close, executor_wait=False))
+    model = uw.AdaBoostClassifier(n_estimators=5, random_state=0).fit(da.concatenate(spread), y)
+    assert_allclose(model.predict_proba(X), expected.predict_proba(X))
