@@ -5,7 +5,7 @@ import pytest
 from upweight.rows.cluster.local import local_cluster
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def cluster():
     """Real worker processes. A nanny starts another in place of one that is killed."""
     forgiving = {"distributed.scheduler.allowed-failures": 20}

@@ -151,6 +151,16 @@ def test_a_narrow_y_keeps_the_partitions_of_parquet_files(client, tmp_path):
     assert model.score(table.drop(columns="y"), table["y"]) == model.score(X, y)
 
 
+def test_labels_stay_with_their_rows_if_the_source_has_no_fixed_order(client):
+    rows = np.c_[np.arange(100.0), np.arange(100) >= 50]
+    table = da.from_delayed(
+        dask.delayed(lambda: np.random.default_rng().permutation(rows))(), (100, 2), float
+    )
+    assert uw.AdaBoostClassifier().fit(table[:, :1], table[:, 1]).stop_reason_ == "perfect_fit"
+    frame = dd.from_pandas(pd.DataFrame(rows, columns=["x", "y"]), npartitions=4).shuffle("x")
+    assert uw.AdaBoostClassifier().fit(frame[["x"]], frame["y"]).stop_reason_ == "perfect_fit"
+
+
 def test_summaries_give_even_bins_over_many_or_sorted_partitions(client):
     rng = np.random.default_rng(0)
     X = np.c_[rng.normal(size=400_000), np.arange(400_000)]

@@ -56,7 +56,6 @@ def _beside(X: Any, values: Any, name: str) -> list[Any]:
 
 
 def _delayed(collection: Any) -> list[Any]:
-    if isinstance(collection, da.Array):
-        return list(collection.to_delayed().ravel())
-    # The optimiser merges the partitions of a narrow selection, such as y, and not those of X.
-    return list(collection.to_delayed(optimize_graph=False))
+    """Optimised apart, X and y would each compute their source, and a narrow y would get fewer partitions."""
+    blocks = collection.to_delayed(optimize_graph=False)
+    return list(blocks.ravel() if isinstance(collection, da.Array) else blocks)
