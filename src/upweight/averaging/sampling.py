@@ -1,8 +1,10 @@
 """What each member gets to see: a weight for every row, and perhaps only some of the columns."""
 
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,6 +73,39 @@ class Sampler:
     @cached_property
     def _given(self) -> np.ndarray:
         return np.ones(self.n_rows) if self.weights is None else self.weights
+
+
+class DrawnRows(Sequence[np.ndarray]):
+    """The rows that each member drew, replayed when they are asked for. `kept` renumbers them."""
+
+    def __init__(self, sampler: Sampler, n_members: int, kept: np.ndarray | None) -> None:
+        self._sampler, self._numbers, self._kept = sampler, range(n_members), kept
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __repr__(self) -> str:
+        return f"<the rows of {len(self)} members>"
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(number := self._numbers[index], range):
+            return [self[each] for each in number]
+        drawn = self._sampler.draw(number).weights
+        rows = np.arange(len(drawn)) if self._kept is None else self._kept
+        return rows.repeat(drawn.astype(int) if self._sampler.method == BOOTSTRAP else drawn > 0)
+
+
+@cache
+def stream_checksum() -> int:
+    """NumPy may change what a seed draws. A saved model holds this, to know if its draws can be replayed."""
+    random = np.random.default_rng([0, 0])
+    draws = (
+        random.integers(1000, size=8),
+        random.multinomial(1000, np.full(8, 1 / 8)),
+        1000 * random.standard_exponential(8),
+        random.choice(1000, 8, replace=False),
+    )
+    return zlib.crc32(np.concatenate(draws).astype("<i8").tobytes())
 
 
 def narrowed(schema: Schema, columns: np.ndarray) -> Schema:

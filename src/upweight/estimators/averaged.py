@@ -10,7 +10,7 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
 from upweight.averaging.bagging import OutOfBag, bag
-from upweight.averaging.sampling import BOOTSTRAP, PASTING, WAGGING, Sampler
+from upweight.averaging.sampling import BOOTSTRAP, PASTING, WAGGING, DrawnRows, Sampler, stream_checksum
 from upweight.averaging.trees import undivided
 from upweight.boosting.watchers import progress_bar
 from upweight.compiled.team import Team
@@ -19,6 +19,7 @@ from upweight.data.columns import is_position
 from upweight.data.training import Training
 from upweight.estimators.bagged import Bagged, BaggedMembers
 from upweight.estimators.base import EnsembleClassifier
+from upweight.estimators.members import check_leaves
 from upweight.estimators.parameters import FLAG, NONE, Allowed, integer, number
 from upweight.io.ensemble_codec import checked_array, require
 from upweight.model.ensemble import IDENTITY, SHARES, Ensemble, count_outputs
@@ -43,7 +44,7 @@ class Averaged(Bagged):
         earlier = self._earlier_members(data)
         sampler = self._sampler(data, self._facts["draws"]["seed"] if earlier else self._draw_seed())
         draws: dict[str, Any] = {name: getattr(sampler, name) for name in _SAVED_DRAWS}
-        draws |= {"kept": data.kept, "checksum": zlib.crc32(data.y.tobytes())}
+        draws |= {"kept": data.kept, "checksum": zlib.crc32(data.y.tobytes()), "stream": stream_checksum()}
         same_draws = not earlier or all(
             np.array_equal(draws[name], self._facts["draws"][name]) for name in draws
         )
@@ -132,10 +133,12 @@ class Averaged(Bagged):
             "it is no average",
         )
         require(
-            set(draws) == {*_SAVED_DRAWS, "kept", "checksum"}
+            set(draws) == {*_SAVED_DRAWS, "kept", "checksum", "stream"}
             and draws["method"] in (BOOTSTRAP, PASTING, WAGGING),
             "bad draws",
         )
+        check_leaves(self._ensemble, self._ensemble.classes)
+        require(isinstance(draws["stream"], int), "bad stream")
         most = {"seed": 2**32, "n_rows": limits.MOST_ROWS, "n_draws": 2**53, "n_columns": self.n_features_in_}
         for name in most:
             require(integer(name != "seed", most[name]).accepts(draws[name]), f"bad {name}")
@@ -151,26 +154,27 @@ class Averaged(Bagged):
             scores = checked_array(self._facts["oob_scores"], "oob_scores", "f8", 2, finite=False)
             require(len(score) == 1 and scores.shape[1] == n_outputs, "bad out-of-bag scores")
 
+    def _can_replay(self) -> bool:
+        return not self._fact("mixed_draws") and self._facts["draws"]["stream"] == stream_checksum()
+
     def _replayed_sampler(self) -> Sampler:
-        if self._fact("mixed_draws"):
+        if not self._can_replay():
             raise AttributeError(
-                "The draws cannot be replayed: a warm start changed the rows or the sampling"
+                "The draws cannot be replayed: a warm start changed the rows or the sampling, "
+                "or the model was fitted with a NumPy that draws differently"
             )
         saved = {name: self._facts["draws"][name] for name in _SAVED_DRAWS}
         return Sampler(n_features=self.n_features_in_, **saved)
 
     @property
     def estimators_(self) -> Sequence[Any]:
-        sampler = None if self._fact("mixed_draws") else self._replayed_sampler()
+        sampler = self._replayed_sampler() if self._can_replay() else None
         return BaggedMembers(self._ensemble, len(self), sampler)
 
     @property
-    def estimators_samples_(self) -> list[np.ndarray]:
+    def estimators_samples_(self) -> Sequence[np.ndarray]:
         """The rows that each member drew, as often as it drew them."""
-        sampler, kept = self._replayed_sampler(), self._facts["draws"]["kept"]
-        rows = np.arange(sampler.n_rows) if kept is None else kept
-        drawn = (sampler.draw(index).weights for index in range(len(self)))
-        return [rows.repeat(each.astype(int) if sampler.method == BOOTSTRAP else each > 0) for each in drawn]
+        return DrawnRows(self._replayed_sampler(), len(self), self._facts["draws"]["kept"])
 
     @property
     def oob_score_(self) -> float:

@@ -20,7 +20,7 @@ from upweight.estimators.members import Indexable, Members
 from upweight.estimators.tree_parameters import refuse_tree_parameters, tree_limits
 from upweight.model.ensemble import Ensemble
 from upweight.model.foreign import ForeignMembers
-from upweight.model.forest import Forest
+from upweight.model.forest import LEAF, Forest
 
 
 class BaggedMembers(Members):
@@ -36,7 +36,8 @@ class BaggedMembers(Members):
             return super()._build(index)
         member = undivided(ensemble.members[index], self._n_averaged, classify=ensemble.classes is not None)
         columns = None if self._sampler is None else self._sampler.columns(index)
-        if columns is not None:
+        # A damaged file's tree may use columns that it never drew, and must not be given fewer.
+        if columns is not None and np.isin(member.tree.nodes["feature"], np.append(columns, LEAF)).all():
             member, schema = renumbered(member, columns, np.arange(len(columns))), narrowed(schema, columns)
         alone = replace(ensemble, schema=schema, members=Forest.of([member]), round_weights=np.ones(1))
         return Members(alone, ensemble.classes)[0]

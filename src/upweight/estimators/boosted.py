@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from upweight.estimators.base import EnsembleEstimator
-from upweight.estimators.members import Indexable, Members
+from upweight.estimators.members import Indexable, Members, check_leaves
 from upweight.estimators.parameters import RULES
 from upweight.io.ensemble_codec import checked_array, require
 from upweight.model.ensemble import MEDIAN, VOTES
@@ -42,6 +42,7 @@ class BoostedEstimator(Indexable, EnsembleEstimator):
         require(RULES["max_bins"].accepts(self.max_bins_), "bad max_bins")
         asked = self._fact("n_estimators")
         require(RULES["n_estimators"].accepts(asked) and asked >= len(self), "bad n_estimators")
+        check_leaves(self._ensemble, self._member_classes())
 
     def __len__(self) -> int:
         return self.n_estimators_

@@ -70,6 +70,9 @@ class _GradientBoosting(BoostingEstimator):
                     curves[name][: len(self)] = self.history_[name]
         return curves
 
+    def _member_classes(self) -> None:
+        return None
+
     def apply(self, X: Any) -> np.ndarray:
         """The node that each row ends in: (rows, rounds), or for a classifier (rows, rounds, trees)."""
         encoded, members = self._encode(X), cast(Forest, self._ensemble.members)

@@ -11,6 +11,7 @@ from upweight.averaging.sampling import BOOTSTRAP, Sampler
 from upweight.boosting.watchers import progress_bar
 from upweight.compiled.team import Team
 from upweight.estimators.bagged import Bagged
+from upweight.estimators.members import check_leaves
 from upweight.estimators.parameters import Allowed, integer
 from upweight.io.ensemble_codec import checked_array, require
 from upweight.model.ensemble import IDENTITY, Ensemble
@@ -89,6 +90,7 @@ class IteratedBaggingRegressor(RegressorMixin, Bagged):
         require(
             self._ensemble.link == IDENTITY and self.stop_reason_ in STOP_REASONS, "bad link or stop_reason"
         )
+        check_leaves(self._ensemble, None)
 
     @property
     def n_stages_(self) -> int:

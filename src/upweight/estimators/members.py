@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from upweight.compiled.team import Team
-from upweight.model.ensemble import Ensemble
+from upweight.io.ensemble_codec import require
+from upweight.model.ensemble import Ensemble, count_outputs
 from upweight.model.foreign import ForeignVoter
-from upweight.model.forest import VotingTree
+from upweight.model.forest import Forest, VotingTree
 from upweight.model.sklearn_tree import as_sklearn_tree
 from upweight.model.walk import find_nodes
 
@@ -22,6 +23,16 @@ class TreeMember:
     def predict(self, X: Any) -> np.ndarray:
         nodes = find_nodes(self._tree, self._schema.encode(X), Team())
         return self._outputs[self._tree.nodes["child"][nodes]]
+
+
+def check_leaves(ensemble: Ensemble, classes: np.ndarray | None) -> None:
+    """Raise ValueError unless trees just read from a file are what `Members` takes them for."""
+    if isinstance(forest := ensemble.members, Forest):
+        n_sums, n_values = (3, 1) if classes is None else (max(2, len(classes)), count_outputs(len(classes)))
+        require(
+            forest.sums.shape[1] == n_sums and forest.values.shape[1] in (1, n_values),
+            "the leaves do not suit the kind of model",
+        )
 
 
 class Members(Sequence[Any]):
@@ -50,7 +61,7 @@ class Members(Sequence[Any]):
                 verdicts = member.values.argmax(axis=1)
             else:
                 verdicts = member.columns if len(classes) > 2 else (outputs > 0).astype(int)
-            outputs = classes[verdicts]
+            outputs = classes.take(verdicts, mode="clip")  # there may be only one
             # A scikit-learn leaf predicts its heaviest class; a textbook stump's need not.
             voted = np.take_along_axis(member.sums, verdicts[:, None], 1)[:, 0]
             expressible &= bool(

@@ -53,6 +53,7 @@ def _encode_model(model: Any) -> dict[str, Any]:
     """A fitted estimator. Ours can be members of one another."""
     if not isinstance(model, EnsembleEstimator):
         return pack_estimator(model)
+    check_parameters(model, model._own_rules)  # they may have been set since the fit, and `load` checks them
     ensemble = encode_ensemble(model._ensemble, _encode_model)
     return _encode_estimator(model) | {"ensemble": ensemble, "facts": model._facts}
 
@@ -65,9 +66,12 @@ def _encode_estimator(estimator: Any) -> dict[str, Any]:
         kind = next(each for each in ours if each.__name__ in upweight.__all__)
     elif not (kind.__module__.startswith("sklearn.tree") and kind.__name__ in _SKLEARN_TREES):
         return pack_unfitted(estimator)
-    given = {name: getattr(estimator, name) for name in kind().get_params(deep=False)}
+    defaults = kind().get_params(deep=False)
+    given = {name: getattr(estimator, name) for name in defaults}
     if not isinstance(given.get("cv"), int | np.integer | None):
         given["cv"] = None  # a splitter is code, and a list of splits belongs to the training rows
+    if kind.__name__ in _SKLEARN_TREES:  # their parameters and defaults change with scikit-learn's releases
+        given = {name: value for name, value in given.items() if repr(value) != repr(defaults[name])}
     parameters = {name: _encode_value(value) for name, value in given.items()}
     return {"class": kind.__name__, "parameters": parameters}
 
@@ -107,18 +111,19 @@ class _Reader:
     def _estimator(self, document: dict[str, Any]) -> Any:
         if "class" not in document:
             return unpack_estimator(document, self._trusted)
-        name = document["class"]
+        name, parameters = document["class"], document["parameters"]
         if name in _SKLEARN_TREES:
             import sklearn.tree
 
             kind = getattr(sklearn.tree, name)
+            parameters = {key: parameters[key] for key in kind().get_params() if key in parameters}
         else:
             kind = getattr(upweight, name) if name in upweight.__all__ else None
             require(
                 isinstance(kind, type) and issubclass(kind, EnsembleEstimator),
                 f"it holds an unknown class, {name!r}",
             )
-        return kind(**{key: self._value(value) for key, value in document["parameters"].items()})
+        return kind(**{key: self._value(value) for key, value in parameters.items()})
 
     def _value(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -13,6 +13,7 @@ from upweight.model.ensemble import MULTILABEL, SHARES, Ensemble, ensemble_of
 from upweight.model.forest import LEAF, Forest
 
 _TOP_FEATURES = 20
+_MOST_SCORECARD_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,6 +128,6 @@ def describe(model: Any) -> Description:
         members=_members(ensemble),
         stop_reason=getattr(estimator, "stop_reason_", None),
         importances=importances_of(model),
-        scorecard=shapes_of(ensemble) if has_shapes(ensemble) else None,
+        scorecard=shapes_of(ensemble) if has_shapes(ensemble, _MOST_SCORECARD_CELLS) else None,
         _ensemble=ensemble,
     )

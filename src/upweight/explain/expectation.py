@@ -68,11 +68,15 @@ class Flow(NamedTuple):
         return flow
 
 
-def mean_outputs(forest: Forest, flow: Flow, n_outputs: int) -> np.ndarray:
-    """(trees, outputs): what each tree adds to the scores, averaged over its training rows."""
+def mean_outputs(forest: Forest, flow: Flow, n_outputs: int, groups: np.ndarray | None = None) -> np.ndarray:
+    """(groups, outputs): what each group of trees adds to the scores, averaged over the training rows.
+
+    `groups` has a number for each tree. Without it, all are in one.
+    """
+    groups = np.zeros(len(forest), int) if groups is None else groups
     ends = np.flatnonzero(forest.nodes["feature"] == LEAF)
     owners = forest.tree_of_node[ends]
     leaves = forest.starts[owners, 1] + forest.nodes["child"][ends]
-    cells = (owners * n_outputs + forest.columns[leaves])[:, None] + np.arange(forest.values.shape[1])
+    cells = (groups[owners] * n_outputs + forest.columns[leaves])[:, None] + np.arange(forest.values.shape[1])
     amounts = forest.values[leaves] * flow.reach[ends, None]
-    return np.bincount(cells.ravel(), amounts.ravel(), len(forest) * n_outputs).reshape(-1, n_outputs)
+    return np.bincount(cells.ravel(), amounts.ravel(), (groups.max() + 1) * n_outputs).reshape(-1, n_outputs)

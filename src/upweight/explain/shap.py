@@ -7,17 +7,18 @@ import numpy as np
 from scipy import sparse
 
 from upweight.compiled.team import Team
+from upweight.data.limits import MOST_SHAP_DEPTH, MOST_SHAPE_CELLS
 from upweight.data.matrix import Matrix, for_kernels
 from upweight.data.schema import Schema
 from upweight.explain import shap_kernels
 from upweight.explain.display import Result, Table, plain
 from upweight.explain.expectation import Flow, mean_outputs, output_of, why_not_additive
-from upweight.explain.shapes import shapes_of
+from upweight.explain.shapes import has_shapes, shapes_of
 from upweight.explain.words import aligned, counted, number, value_text
 from upweight.model.ensemble import Ensemble, ensemble_of
-from upweight.model.steps import are_stumps
 
 _VISITS_A_CALL = 50_000_000  # of a row to a node, so that Ctrl-C is heard between calls
+_SMALL_TABLE = 1 << 22  # cells; shape functions may take this many, or as many as the result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,10 +98,9 @@ def shap_values(model: Any, X: Any) -> ShapValues:
         )
     X = ensemble.schema.encode(X, type(model).__name__)
     out = np.zeros((X.shape[1], len(ensemble.baseline), X.shape[0]))
+    by_shapes = has_shapes(ensemble, min(max(_SMALL_TABLE, out.size), MOST_SHAPE_CELLS))
     with Team(getattr(model, "n_jobs", 1)) as team:
-        base = (_fill_from_stumps if are_stumps(ensemble.forest) else _fill_from_trees)(
-            ensemble, X, out, team
-        )
+        base = (_fill_from_stumps if by_shapes else _fill_from_trees)(ensemble, X, out, team)
     values, bases = out.transpose(2, 0, 1), np.tile(base, (X.shape[0], 1))
     method = output_of(ensemble).method
     if out.shape[1] == 1:
@@ -139,11 +139,13 @@ def _fill_from_trees(ensemble: Ensemble, X: Matrix, out: np.ndarray, team: Team)
     forest, (_, slope, intercept) = ensemble.forest, output_of(ensemble)
     flow, (n_rows, n_features) = Flow.of(forest), X.shape
     depth = int(flow.depths.max())
-    n_points = (min(depth, n_features) + 1) // 2
-    rules, scratch = (
-        shap_kernels.Quadrature.up_to(n_points),
-        shap_kernels.scratch_for(team.size, depth, n_points),
-    )
+    if depth > MOST_SHAP_DEPTH:
+        raise ValueError(
+            f"A tree is {depth:,} levels deep, and the limit for SHAP values is {MOST_SHAP_DEPTH:,}. "
+            "Fit with max_depth, or use sklearn.inspection.permutation_importance."
+        )
+    rules = shap_kernels.Quadrature.up_to((min(depth, n_features) + 1) // 2)
+    scratch = shap_kernels.scratch_for(team.size, depth, int(rules.sizes[-1]))
     trees = (forest.nodes, forest.sets, forest.columns, forest.values * slope, forest.starts, flow.shares)
     wave = shap_kernels.BLOCK * team.size
     stride = wave * max(1, _VISITS_A_CALL // (wave * len(forest.nodes)))
@@ -151,4 +153,4 @@ def _fill_from_trees(ensemble: Ensemble, X: Matrix, out: np.ndarray, team: Team)
         stop = min(n_rows, start + stride)
         seat = team.seat(3.0 * (stop - start) * len(forest.nodes))
         shap_kernels.explain_trees(seat, *trees, rules, for_kernels(X), start, stop, out, *scratch)
-    return (ensemble.baseline + mean_outputs(forest, flow, out.shape[1]).sum(axis=0)) * slope + intercept
+    return (ensemble.baseline + mean_outputs(forest, flow, out.shape[1])[0]) * slope + intercept

@@ -13,6 +13,7 @@ points. Nothing in it branches on the row, so the rows of a block run side by si
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import roots_legendre
 
 from upweight.compiled.jit import inner, kernel
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
@@ -21,22 +22,27 @@ from upweight.model.forest import LEAF, goes_left
 
 BLOCK = 128
 STEP_BLOCK = 1024
+_LONG_RULE = 32
 _FEW_THRESHOLDS = 48  # up to here, counting them in vector lanes beats a binary search
 _STEP = np.dtype([("node", "i8"), ("feature", "i8"), ("earlier", "i8"), ("superseded", "i8"), ("z", "f8")])
 
 
 class Quadrature(NamedTuple):
-    """Row q has the rule of q points on [0, 1]."""
+    """Row q has a rule on [0, 1] of sizes[q] points, which is at least q."""
 
+    sizes: np.ndarray
     points: np.ndarray
     weights: np.ndarray
 
     @classmethod
     def up_to(cls, most: int) -> Self:
-        rules = cls(np.zeros((most + 1, most)), np.zeros((most + 1, most)))
-        for count in range(1, most + 1):
-            points, weights = np.polynomial.legendre.leggauss(count)
-            rules.points[count, :count], rules.weights[count, :count] = (points + 1) / 2, weights / 2
+        sizes = np.arange(most + 1)
+        # Long rules are slow to find, so neighbours share one; spare points lose no exactness.
+        sizes[_LONG_RULE:] = np.minimum(most, -(-sizes[_LONG_RULE:] // _LONG_RULE) * _LONG_RULE)
+        rules = cls(sizes, np.zeros((most + 1, most)), np.zeros((most + 1, most)))
+        for count in np.unique(sizes[1:]):
+            (points, weights), rows = roots_legendre(count), sizes == count
+            rules.points[rows, :count], rules.weights[rows, :count] = (points + 1) / 2, weights / 2
         return rules
 
 
@@ -61,7 +67,7 @@ def _credit_leaf(
     n_distinct = 0
     for depth in range(1, len(path)):
         n_distinct += not path[depth].superseded
-    n_points = (n_distinct + 1) // 2
+    n_points = rules.sizes[(n_distinct + 1) // 2]
     if_failed, credit = products[n_points], products[n_points + 1]
     for k in range(n_rows):
         if_failed[k] = 0.0

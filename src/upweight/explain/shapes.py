@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from upweight.data.limits import MOST_SHAPE_CELLS
 from upweight.data.schema import Schema
 from upweight.explain.display import Result, Table, plain
 from upweight.explain.expectation import Flow, mean_outputs, output_of, why_not_additive
 from upweight.explain.words import aligned, listed_in_lines, value_text
 from upweight.model.ensemble import Ensemble, ensemble_of
+from upweight.model.forest import LEAF
 from upweight.model.steps import are_stumps, collapse
 
 _MOST_NAMES = 100  # of categories with the same value
@@ -121,18 +123,29 @@ def _scorecard(
     )
 
 
-def has_shapes(ensemble: Ensemble) -> bool:
-    return why_not_additive(ensemble) is None and are_stumps(ensemble.forest)
+def count_cells(ensemble: Ensemble) -> int:
+    """At most how many numbers the shape functions of these stumps take: one for each step and output."""
+    forest = ensemble.forest
+    used = np.unique(forest.nodes["feature"][forest.nodes["feature"] != LEAF])
+    return int(len(forest) + ensemble.schema.n_categories[used].clip(0).sum()) * len(ensemble.baseline)
+
+
+def has_shapes(ensemble: Ensemble, most_cells: int = MOST_SHAPE_CELLS) -> bool:
+    is_of_stumps = why_not_additive(ensemble) is None and are_stumps(ensemble.forest)
+    return is_of_stumps and count_cells(ensemble) <= most_cells
 
 
 def shapes_of(ensemble: Ensemble) -> Shapes:
     forest, schema, n_outputs = ensemble.forest, ensemble.schema, len(ensemble.baseline)
     method, slope, intercept = output_of(ensemble)
-    means = mean_outputs(forest, Flow.of(forest), n_outputs)
+    if (n_cells := count_cells(ensemble)) > MOST_SHAPE_CELLS:
+        raise ValueError(
+            f"The shape functions would take {n_cells:,} numbers, and the limit is {MOST_SHAPE_CELLS:,}. "
+            "Use upweight.shap_values."
+        )
     functions = collapse(forest, schema.n_categories, n_outputs)[1]
     used, owners = np.unique(forest.nodes["feature"][forest.starts[:-1, 0]], return_inverse=True)
-    centres = np.zeros((len(used), n_outputs))
-    np.add.at(centres, owners, means)
+    centres = mean_outputs(forest, Flow.of(forest), n_outputs, owners)
     outputs, lanes = (
         (tuple(map(str, np.asarray(ensemble.classes))), slice(None)) if n_outputs > 1 else ((), 0)
     )
@@ -145,7 +158,7 @@ def shapes_of(ensemble: Ensemble) -> Shapes:
         scaled = (((part - centre) * slope)[..., lanes] for part in (values, missing))
         shapes.append(Shape(feature, cuts[first:stop], next(scaled), next(scaled), schema, outputs))
     shapes.sort(key=lambda shape: -shape.spread)
-    start = ((ensemble.baseline + means.sum(axis=0)) * slope + intercept)[lanes]
+    start = ((ensemble.baseline + centres.sum(axis=0)) * slope + intercept)[lanes]
     return Shapes(start, method, outputs, {shape.name: shape for shape in shapes})
 
 

@@ -68,5 +68,6 @@ def read_archive(file: BinaryIO) -> dict[str, Any]:
                 f"it has format version {header['version']!r}, and this release reads up to {VERSION}. "
                 "If a newer release saved it, upgrade upweight"
             )
+        del header  # a second copy of the document
         document: dict[str, Any] = json.loads(text, object_hook=fetch)
     return document

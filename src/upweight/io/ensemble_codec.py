@@ -14,6 +14,17 @@ from upweight.model.ensemble import CLASS_LINKS, LINKS, MEDIAN, MULTILABEL, VOTE
 from upweight.model.foreign import READINGS, VALUE, ForeignMembers, ForeignVoter
 from upweight.model.forest import LEAF, NODE, Forest
 
+# Spelled out, so that a change to the records in memory cannot change the format unnoticed.
+_NODE_ARRAYS = {
+    "threshold": "f8",
+    "gain": "f8",
+    "cover": "f8",
+    "count": "i8",
+    "feature": "i4",
+    "child": "i4",
+    "set_at": "i4",
+    "missing_left": "i4",
+}
 _FOREST_ARRAYS = {
     "sets": ("u1", 1),
     "columns": ("i4", 1),
@@ -80,7 +91,8 @@ def decode_ensemble(document: dict[str, Any], unpack: Callable[[Any], Any] = unp
         require(len(members) > 0, "there are no members")
     else:
         members = _decode_forest(document["forest"], schema, n_outputs)
-        require(members.sums.shape[1] in (3, 2, n_classes), "the leaves' sums do not suit the classes")
+        widths = (3, 2, max(2, n_classes)) if n_classes else (3,)
+        require(members.sums.shape[1] in widths, "the leaves' sums do not suit the classes")
     round_weights = checked_array(document["round_weights"], "round_weights", "f8", 1)
     require(len(round_weights) and len(members) % len(round_weights) == 0, "the rounds do not suit the trees")
     require(round_weights > 0 if link == VOTES else round_weights >= 0, "a round has a negative weight")
@@ -90,7 +102,7 @@ def decode_ensemble(document: dict[str, Any], unpack: Callable[[Any], Any] = unp
 
 def _encode_forest(forest: Forest) -> dict[str, np.ndarray]:
     return {name: getattr(forest, name) for name in _FOREST_ARRAYS} | {
-        name: forest.nodes[name] for name in NODE.fields or ()
+        name: forest.nodes[name].astype(dtype, copy=False) for name, dtype in _NODE_ARRAYS.items()
     }
 
 
@@ -128,7 +140,23 @@ def _decode_voter(
         require((features >= 0) & (features < len(schema.kinds)), "a member names no column")
     estimator = unpack(document["estimator"])
     require(hasattr(estimator, "predict"), "a member is not an estimator")
-    return ForeignVoter(estimator, reading, classes, weight, features, column, smoothing)
+    voter = ForeignVoter(estimator, reading, classes, weight, features, column, smoothing)
+    if isinstance(inner := getattr(estimator, "_ensemble", None), Ensemble):
+        _check_nested(inner, voter, schema)
+    return voter
+
+
+def _check_nested(inner: Ensemble, voter: ForeignVoter, schema: Schema) -> None:
+    """A member that is a model of ours must take the columns that it is given, and name known classes."""
+    n_given = len(schema.kinds if voter.features is None else voter.features)
+    names_agree = voter.features is not None or None in (inner.schema.names, schema.names)
+    require(
+        len(inner.schema.kinds) == n_given and (names_agree or inner.schema.names == schema.names),
+        "a member takes other columns",
+    )
+    if voter.reading != VALUE:
+        own, known = (set(np.ravel(np.asarray(each)).tolist()) for each in (inner.classes, voter.classes))
+        require(own <= known, "a member has other classes")
 
 
 def _encode_classes(classes: np.ndarray) -> dict[str, Any]:
@@ -136,7 +164,9 @@ def _encode_classes(classes: np.ndarray) -> dict[str, Any]:
     values = (classes.astype(np.int64) if classes.dtype.kind in "mM" else classes).tolist()
     if not _LABEL_TYPES.fullmatch(dtype) or not all(isinstance(value, str | int | float) for value in values):
         raise TypeError(f"Labels such as {values[0]!r} cannot be saved; fit on numbers or text")
-    return {"dtype": dtype, "values": values}
+    document = {"dtype": dtype, "values": values}
+    _decode_classes(document)  # so that no file is written that cannot be read
+    return document
 
 
 def _decode_classes(document: dict[str, Any]) -> np.ndarray:
@@ -174,8 +204,8 @@ def _decode_schema(document: dict[str, Any]) -> Schema:
 
 def _decode_forest(document: dict[str, Any], schema: Schema, n_outputs: int) -> Forest:
     nodes = np.zeros(len(checked_array(document["feature"], "feature", "i4", 1)), NODE)
-    for name in NODE.names or ():
-        field = checked_array(document[name], name, NODE[name], 1, finite=name != "threshold")
+    for name, dtype in _NODE_ARRAYS.items():
+        field = checked_array(document[name], name, dtype, 1, finite=name != "threshold")
         require(len(field) == len(nodes) and not np.isnan(field).any(), f"bad {name}")
         nodes[name] = field
     forest = Forest(

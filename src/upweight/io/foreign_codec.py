@@ -46,8 +46,7 @@ def unpack_estimator(document: dict[str, Any], trusted: Sequence[str] = ()) -> A
     unchecked = set(needed) - {*trusted, "numpy.dtype"}  # which imputers keep, and which runs nothing
     _refuse(name for name in unchecked if not _CHECKED_HERE.fullmatch(name))
     estimator = skops.loads(data, trusted=needed)
-    if unchecked:
-        _make_safe(estimator, None, unchecked, set())
+    _make_safe(estimator, None, unchecked, set())
     return estimator
 
 
@@ -59,7 +58,7 @@ def _refuse(type_names: Iterable[str]) -> None:
 
 
 def _make_safe(part: Any, owner: Any, unchecked: set[str], seen: set[tuple[int, int]]) -> None:
-    """Check every tree inside an estimator, and rebuild every index of neighbours from its points."""
+    """Check every tree and SVM inside an estimator, and rebuild every index of neighbours from its points."""
     from sklearn.neighbors import BallTree, KDTree
     from sklearn.tree import BaseDecisionTree
 
@@ -77,6 +76,8 @@ def _make_safe(part: Any, owner: Any, unchecked: set[str], seen: set[tuple[int, 
         seen.add((id(part), id(owner)))
         if name.startswith("sklearn.ensemble"):  # these call their trees without checking the input
             _refuse(unchecked & {_TREE})
+        if name.startswith("sklearn.svm") and hasattr(part, "_dual_coef_"):
+            _check_svm(part)
         holder = part if hasattr(part, "__dict__") else owner
         for inner in _contents(part):
             _make_safe(inner, holder, unchecked, seen)
@@ -88,6 +89,29 @@ def _contents(part: Any) -> list[Any]:
     if isinstance(part, dict | list | tuple | set):
         return list(part.values() if isinstance(part, dict) else part)
     return [] if isinstance(part, type) else list(getattr(part, "__dict__", {}).values())
+
+
+def _check_svm(svm: Any) -> None:
+    """libsvm takes the arrays' sizes on trust."""
+    counts, (n_vectors, n_features) = svm._n_support, svm.support_vectors_.shape
+    if svm.kernel == "precomputed":
+        n_vectors, sound = len(svm.support_), np.isin(svm.support_, range(svm.shape_fit_[0])).all()
+    else:
+        sound = svm.support_.shape == (n_vectors,) and n_features == svm.n_features_in_
+    if hasattr(svm, "classes_") or svm._impl in ("c_svc", "nu_svc"):
+        sound = (
+            sound and counts.shape == svm.classes_.shape and counts.min() >= 0 and counts.sum() == n_vectors
+        )
+    else:
+        sound = sound and counts.shape == (2,)
+    n_pairs = len(counts) * (len(counts) - 1) // 2
+    if not (
+        sound
+        and svm._dual_coef_.shape == (len(counts) - 1, n_vectors)
+        and svm._intercept_.shape == (n_pairs,)
+        and svm._probA.shape == svm._probB.shape in ((0,), (n_pairs,))
+    ):
+        raise ValueError("a member's support vectors do not fit together")
 
 
 def _check_tree(tree: Any, n_features: int) -> None:
