@@ -134,7 +134,9 @@ def test_bad_input_is_named():
 
 def test_a_scorecard_names_every_category():
     names = [f"a long name, number {k}" for k in range(60)]
-    text = str(uw.describe(uw.AdaBoostClassifier().fit(pd.DataFrame({"town": names}), np.arange(60) % 2)))
+    text = str(
+        uw.describe(uw.AdaBoostClassifier().fit(pd.DataFrame({"town": names * 2}), np.arange(120) % 2))
+    )
     assert all(f'"{name}"' in text for name in names)
     assert max(map(len, text.splitlines())) < 100
 
