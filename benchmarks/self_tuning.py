@@ -38,13 +38,13 @@ PUBLISHED_SPLITS = {"letter": 16_000, "satimage": 4_435, "adult": 32_561, "abalo
 
 
 def splits(X, y, classify, n_train=None):
-    """The first `n_train` rows and the rest; or 70% and 30%, three times if there are few rows."""
+    """The first `n_train` rows and the rest; or 70% and 30%, three times if that is quick."""
     X, y = pd.DataFrame(X)[pd.notna(y)], y[pd.notna(y)]
     if n_train:
         return [(X[:n_train], X[n_train:], y[:n_train], y[n_train:])]
     return [
         train_test_split(X, y, test_size=0.3, random_state=seed, stratify=y if classify else None)
-        for seed in range(3 if len(y) < 1000 else 1)
+        for seed in range(3 if len(y) < 1000 and not (classify and len(set(y)) > 10) else 1)
     ]
 
 

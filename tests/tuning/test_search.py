@@ -1,5 +1,6 @@
 import itertools
 import time
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_val_score
 
 import upweight as uw
+from upweight.boosting.fitting import Fitting
+from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.estimators.search import trial
 from upweight.estimators.search.folds import make_folds
@@ -105,14 +108,14 @@ def test_the_model_depends_on_neither_threads_nor_the_clock(monkeypatch):
 
 def test_time_limit_covers_the_search_and_the_refit(monkeypatch):
     """On a clock that a round moves by a second for each 1,000 rows."""
-    now, advance = [0.0], uw.estimators.boosting_base.Fitting.advance
+    now, advance = [0.0], Fitting.advance
 
     def timed(fitting, *args):
         before = len(fitting.run.rounds)
         advance(fitting, *args)
         now[0] += (len(fitting.run.rounds) - before) * fitting.rows.n_rows / 1000
 
-    monkeypatch.setattr("upweight.boosting.fitting.Fitting.advance", timed)
+    monkeypatch.setattr(Fitting, "advance", timed)
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
     X, y = make_hastie_10_2(1000, random_state=0)
     model = uw.AdaBoostClassifierCV(cv=2, time_limit=500, random_state=0, n_jobs=1).fit(X, y)
@@ -204,3 +207,26 @@ def test_class_weight_moves_the_predictions():
 def test_bad_input_names_its_cause(params, groups, message):
     with pytest.raises(ValueError, match=message):
         uw.AdaBoostClassifierCV(**params).fit(*problem(), groups=groups)
+
+
+def test_wide_fits_give_their_workspaces_back_and_score_the_same(monkeypatch):
+    X, y = problem(400, n_classes=4, n_features=60)
+    model, peaks, scores = uw.AdaBoostClassifierCV(n_estimators=2, random_state=0, n_jobs=1).fit(X, y), [], []
+    for wide in (trial._WIDE, np.inf):
+        monkeypatch.setattr(trial, "_WIDE", wide)
+        tracemalloc.start()
+        scores.append(model.fit(X, y).cv_results_["mean_test_score"])
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert 2 * peaks[0] < peaks[1]
+    assert_allclose(*scores)
+
+
+def test_a_refit_that_one_flawless_tree_takes_over_gives_way_to_the_next_candidate():
+    X, y = problem(60)
+    data, model = Training.read(X, y, None, None, classify=True), uw.AdaBoostClassifierCV()
+    mark = trial.Mark(50, 0.0, 0.0, 1.0, np.zeros(1))
+    standings = [(trial.Trial({"max_depth": depth}, 1, [], 2), mark) for depth in (None, 1)]
+    place, _, fitting = model._refit(standings, data, 0, Team())
+    assert (place, len(fitting.run.rounds)) == (1, 50)
+    assert model._refit(standings[:1], data, 0, Team())[2].run.stop_reason == "perfect_fit"

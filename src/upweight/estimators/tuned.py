@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from upweight.boosting import loop, watchers
+from upweight.boosting.fitting import Fitting
 from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.estimators.adaboost import AdaBoostClassifier
@@ -44,6 +45,14 @@ def _rules(plain: type[BoostingEstimator], rule: str) -> dict[str, Allowed]:
     }
 
 
+def _is_as_scored(run: loop.Run, n_rounds: int) -> bool:
+    """Not if the fit ended far sooner, or on a flawless tree that outvotes all the others."""
+    weights = run.column("weight")
+    if 2 * len(weights) < n_rounds:
+        return False
+    return n_rounds == 1 or run.stop_reason != loop.PERFECT_FIT or weights[-1] <= weights[:-1].sum()
+
+
 class _SelfTuning(BoostedEstimator):
     """Its facts are the refitted model's, and a record of the search."""
 
@@ -66,7 +75,8 @@ class _SelfTuning(BoostedEstimator):
         if standings[0][1].score == -math.inf and self.scoring not in (None, "loss"):
             raise ValueError(f"scoring={self.scoring!r} is undefined on every fold")
         with Team(self.n_jobs) as team:
-            place, best = self._refit(standings, data, seed, team)
+            place, best, fitting = self._refit(standings, data, seed, team)
+            best._finish(fitting, data, team)
         standings.insert(0, standings.pop(place))
         fitted = best._ensemble
         if data.n_classes:
@@ -96,31 +106,29 @@ class _SelfTuning(BoostedEstimator):
                     FoldFit(model, fold, self.scoring, seed, Team() if side_by_side else team)
                     for fold in folds
                 ]
-                trials.append(Trial(settings, candidates.stride(settings, n_classes), fits, n_classes))
+                # If all have a tree for each class, none need be held back for it.
+                stride = candidates.stride(settings, min(2, n_classes) if "algorithm" in fixed else n_classes)
+                trials.append(Trial(settings, stride, fits, n_classes))
             race = Race(trials, self._rounds(), team if side_by_side else Team(), deadline, len(data.y))
             with watchers.progress_bar("Tuning", len(race.checkpoints), bool(self.verbose)) as bar:
                 return race.run(bar)
 
     def _refit(
         self, standings: list[tuple[Trial, Mark]], data: Training, seed: int, team: Team
-    ) -> tuple[int, Any]:
-        """The first candidate that behaves on all rows as it did on the folds, and its place.
-
-        A fit that ends far sooner, as on one flawless tree, is not the model that was scored.
-        """
+    ) -> tuple[int, Any, Fitting]:
+        """The first candidate that behaves on all rows as it did on the folds: its place, model and fit."""
         fallback = None
         for place, (trial, mark) in enumerate(standings):
             model = self._model(trial.settings | {"n_estimators": self._rounds() or mark.rounds}, seed)
             fitting = model._start(data, None, seed, team)
             with watchers.progress_bar("Refitting", model.n_estimators, bool(self.verbose)) as bar:
                 fitting.advance(model.n_estimators, [watchers.show_progress(bar)] if bar else [])
-            run = fitting.run
-            if run.rounds and (run.stop_reason == loop.ALL_ROUNDS or 2 * len(run.rounds) >= mark.rounds):
-                return place, model._finish(fitting, data, team)
+            if _is_as_scored(fitting.run, mark.rounds):
+                return place, model, fitting
             if fallback is None or not fallback[2].run.rounds:
                 fallback = place, model, fitting
         assert fallback
-        return fallback[0], fallback[1]._finish(fallback[2], data, team)
+        return fallback
 
     @property
     def best_estimator_(self) -> Any:
@@ -223,7 +231,11 @@ class AdaBoostClassifierCV(StagedClassifier, _SelfTuning):
         self.verbose = verbose
 
     def _candidates(self, data: Training) -> list[Settings]:
-        return candidates.for_classes(len(data.y), data.n_classes)
+        return candidates.for_classes(
+            len(data.y),
+            data.n_classes,
+            None if self.algorithm == AUTO else self._plain(algorithm=self.algorithm)._rule(),
+        )
 
 
 class AdaBoostRegressorCV(RegressorMixin, _SelfTuning):

@@ -1,5 +1,6 @@
 """One candidate, boosted on every fold in instalments and scored between them."""
 
+import copy
 import math
 import time
 from collections.abc import Sequence
@@ -11,12 +12,16 @@ from upweight.boosting.calibration import fit_temperature, log_loss
 from upweight.boosting.loop import ALL_ROUNDS, Watcher
 from upweight.boosting.validation import Validation, squared_error
 from upweight.compiled.team import Team
-from upweight.estimators.boosting_base import BoostingEstimator
 from upweight.estimators.scoring import round_scorer
 from upweight.estimators.search.folds import Fold
+from upweight.learners.protocol import Fitted
+from upweight.learners.tree import TreeLearner
 from upweight.rows.memory import MemoryRows
+from upweight.rows.protocol import Rows
+from upweight.trees.workspace import TreeLimits
 
 _SETTLED = 20  # rounds; fewer random trees than this beat more of them mostly by luck
+_WIDE = 200  # features times classes, from which the histograms of all waiting fits would be a burden
 
 
 class Mark(NamedTuple):
@@ -33,11 +38,34 @@ class Mark(NamedTuple):
         return self.score, -self.loss  # scores such as accuracy often tie
 
 
+class _RestingLearner:
+    """The built-in tree, which can give its workspace back while the fit waits its turn."""
+
+    def __init__(self, limits: TreeLimits) -> None:
+        self._limits = limits
+        self._tree: TreeLearner | None = None
+
+    def on(self, rows: Rows, _: object) -> "_RestingLearner":
+        self._rows = rows
+        return self
+
+    def fit(self, seed: int) -> Fitted:
+        self._tree = self._tree or TreeLearner(self._rows, self._limits)
+        return self._tree.fit(seed)
+
+    def rest(self) -> None:
+        self._tree = None
+        self._rows.each(MemoryRows.refresh)
+
+
 class FoldFit:
     """A fit to one fold. Its trees are scored on the held-out rows and then forgotten."""
 
-    def __init__(self, model: BoostingEstimator, fold: Fold, scoring: Any, seed: int, team: Team) -> None:
-        rest, held = fold
+    def __init__(self, model: Any, fold: Fold, scoring: Any, seed: int, team: Team) -> None:
+        (rest, held), model = fold, copy.copy(model)
+        self._learner = _RestingLearner(model._limits(rest))
+        self._is_wide = rest.X.shape[1] * max(2, rest.n_classes) >= _WIDE
+        model._learner = self._learner.on
         self.fitting, self.n_rows, self.seconds = model._start(rest, held, seed, team), len(rest.y), 0.0
         validation = self.fitting.watchers.pop(0)  # it would score every round, which costs more than a stump
         assert isinstance(validation, Validation)
@@ -51,6 +79,8 @@ class FoldFit:
     def advance(self, n_rounds: int, onlooker: Watcher) -> None:
         started = time.perf_counter()
         self.fitting.advance(n_rounds, [self._absorb, onlooker])
+        if self._is_wide:
+            self._learner.rest()
         self.seconds += time.perf_counter() - started
 
     def _absorb(self, rounds: Sequence[Any]) -> None:
