@@ -2,12 +2,11 @@
 
 A share of the training labels is changed to another class at random; the test labels stay true. Each figure
 is the mean over three random splits, each of at most 3,000 training rows, and then over the data sets.
+A data set that the folder lacks is fetched from OpenML.
 """
 
-import argparse
 import itertools
 import warnings
-from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_breast_cancer, load_digits, make_hastie_10_2
@@ -15,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 
 import upweight as uw
+from benchmarks.options import parser_for
 from benchmarks.published import load
 
 ALGORITHMS, NOISE = ("discrete", "real", "gentle", "logit"), (0, 0.1, 0.2)
@@ -50,10 +50,8 @@ def data_sets(folder):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder of real data sets; by default, use OpenML")
     warnings.simplefilter("ignore", ConvergenceWarning)
-    for title, sets in data_sets(parser.parse_args().data).items():
+    for title, sets in data_sets(parser_for(__doc__).parse_args().data).items():
         print(f"\n{title}. Percent wrong with 0 / 10 / 20% of the labels flipped.\n")
         print(f"| 200 rounds | {' | '.join(ALGORITHMS)} |\n|---|---|---|---|---|")
         for name, setting in SETTINGS.items():

@@ -1,15 +1,15 @@
-"""Train on awkward public files, and check what was read: python -m benchmarks.messy_files FOLDER [FLAG ...]
+"""Train on awkward public files, and check what was read: python -m benchmarks.messy_files --data FOLDER
 
-The flags, such as --no-tune, go to `upweight fit`. Files that the folder lacks are listed as absent.
+Other flags, such as --no-tune, go to `upweight fit`. Files that FOLDER/messy lacks are listed as absent.
 """
 
 import json
 import sys
 import tempfile
-from pathlib import Path
 
 from typer.testing import CliRunner
 
+from benchmarks.options import parser_for
 from upweight.cli.app import app
 
 # The target, and the rows and columns that the file is known to have.
@@ -50,11 +50,11 @@ def check(path, target, shape, flags):
     return f"{shape[0]:,} x {shape[1]} | {figures} | {', '.join(data['left_out'])}"
 
 
-def main(folder, *flags):
+def main(folder, flags):
     failures = 0
     print("| file | read | held-out score | baseline | left out |\n|---|---|---|---|---|")
     for name, (target, *shape) in FILES.items():
-        path = Path(folder) / name
+        path = folder / "messy" / name
         try:
             outcome = check(path, target, shape, flags) if path.exists() else "absent"
         except ValueError as error:
@@ -64,4 +64,5 @@ def main(folder, *flags):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]) if len(sys.argv) > 1 else __doc__)
+    arguments, flags = parser_for(__doc__, needs_data=True).parse_known_args()
+    sys.exit(main(arguments.data, flags))

@@ -1,14 +1,12 @@
 """The self-tuning estimators beside their peers, each at its defaults.
 
-    python -m benchmarks.self_tuning [FOLDER]
+    python -m benchmarks.self_tuning [--data FOLDER]
 
 FOLDER holds the public data sets as Parquet files. The search was designed on those, so it is also run on
 scikit-learn's bundled sets and on synthetic ones, which need no folder.
 """
 
-import argparse
 import time
-from pathlib import Path
 
 import catboost
 import lightgbm
@@ -20,6 +18,7 @@ from sklearn.model_selection import train_test_split
 
 import upweight as uw
 from benchmarks.harness import CORES, real, synthetic
+from benchmarks.options import parser_for
 
 CLASSES = [
     "sonar",
@@ -151,8 +150,7 @@ def print_row(name, cells):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path)
+    parser = parser_for(__doc__)
     parser.add_argument("--cpu", action="store_true", help="count processor time, as on a busy machine")
     options = parser.parse_args()
     clock = time.process_time if options.cpu else time.perf_counter
@@ -163,9 +161,9 @@ def main():
         ["RMSE"],
     )
     for title, sets, (models, figures, names) in (
-        ("Public sets", lambda: public(options.folder, CLASSES, True), classifiers),
+        ("Public sets", lambda: public(options.data, CLASSES, True), classifiers),
         ("Sets that the search was not designed on", unseen_classes, classifiers),
-        ("Regression", lambda: [*public(options.folder, NUMBERS, False), *unseen_numbers()], regressors),
+        ("Regression", lambda: [*public(options.data, NUMBERS, False), *unseen_numbers()], regressors),
     ):
         for _, parts in sets():  # so that no compiling is timed
             train, test, y, _ = parts[0]
