@@ -4,13 +4,12 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from upweight.averaging.bagging import on_share_grid
 from upweight.averaging.sampling import BOOTSTRAP, Draw, Sampler
 from upweight.data.training import Training
 from upweight.data.user_table import take_columns, take_rows
-from upweight.learners.foreign import fit_clone, seed_names, takes_weights
+from upweight.learners.foreign import fit_clone, seeded, takes_weights
 from upweight.model.foreign import CLASS, PROBABILITIES, VALUE, ForeignMembers, ForeignVoter
 
 
@@ -37,13 +36,6 @@ class ForeignFitter:
     def join(self, members: Sequence[ForeignVoter], n_averaged: int) -> ForeignMembers:
         weight = float(on_share_grid(np.array(1 / n_averaged))) if self._data.n_classes else 1 / n_averaged
         return ForeignMembers(member._replace(weight=weight) for member in members)
-
-
-def seeded(estimator: Any, seed: int) -> Any:
-    random = np.random.default_rng(seed)
-    return clone(estimator).set_params(
-        **{name: int(random.integers(2**31 - 1)) for name in seed_names(estimator)}
-    )
 
 
 def _fit_member(

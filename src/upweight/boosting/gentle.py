@@ -13,12 +13,11 @@ import numpy as np
 from upweight.boosting.loop import NO_BETTER_THAN_CHANCE, Round
 from upweight.boosting.rated import SILENT, Outcome, Rated
 from upweight.boosting.replay import revisit
+from upweight.boosting.seeds import seed_of_output
 from upweight.compiled.jit import kernel
 from upweight.model.foreign import PROBABILITIES, VALUE, ForeignVoter
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
-
-_LABEL_SEEDS = 0x9E3779B97F4A7C15  # spreads the seeds of one round's learners
 
 
 @kernel
@@ -54,7 +53,7 @@ class GentleAgainstRest(Gentle):
         members, outcomes = [], []
         for label in range(len(self.baseline)):
             self._rows.each(_turn_to, label)
-            member, _, votes, masses = self._learn((seed + label * _LABEL_SEEDS) % 2**63, label)
+            member, _, votes, masses = self._learn(seed_of_output(seed, label), label)
             members.append(member)
             outcomes.append(self._cast(label, votes, masses))
         if max(outcome.loudest for outcome in outcomes) <= SILENT * self._rate:

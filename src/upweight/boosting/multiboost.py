@@ -10,6 +10,7 @@ import numpy as np
 
 from upweight.boosting.discrete import Discrete
 from upweight.boosting.loop import Round
+from upweight.boosting.seeds import seed_of_attempt
 from upweight.learners.protocol import Learner
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
@@ -31,7 +32,7 @@ class MultiBoost(Discrete):
 
     def step(self, seed: int) -> Round:
         for attempt in range(_MOST_RETRIES + 1):
-            own_seed = int(np.random.default_rng([seed, attempt]).integers(2**62)) if attempt else seed
+            own_seed = seed_of_attempt(seed, attempt)
             if attempt or self._was_flawless or self._n_fitted in self._starts:
                 self._rows.each(_wag, own_seed, self._rows.total(_wagged_total, own_seed))
             latest = super().step(own_seed)

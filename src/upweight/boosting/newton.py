@@ -14,6 +14,7 @@ import numpy as np
 from upweight.boosting.leaves import add_steps
 from upweight.boosting.loop import Round
 from upweight.boosting.replay import revisit
+from upweight.boosting.seeds import seed_of_output
 from upweight.boosting.slopes import Slopes
 from upweight.model.forest import VotingTree
 from upweight.rows.memory import MemoryRows
@@ -22,7 +23,6 @@ from upweight.rows.protocol import Rows
 DIVERGED = "diverged"
 _RUNAWAY = 1e12  # times the first loss
 _EPSILON, _TINY = float(np.finfo(float).eps), float(np.finfo(float).tiny)
-_OUTPUT_SEEDS = 0x9E3779B97F4A7C15  # spreads the seeds of one round's trees
 
 
 def share_of_step(n_outputs: int) -> float:
@@ -74,7 +74,7 @@ class Stagewise:
         self._open_round()
         for output in range(len(self.baseline)):
             self._rows.each(_aim, output, self.loss.weighs_rows)
-            members.append(self._fit_member(output, (seed + output * _OUTPUT_SEEDS) % 2**63))
+            members.append(self._fit_member(output, seed_of_output(seed, output)))
         reason = self._close_round()
         log_z = math.log(self._last_loss + _TINY) - math.log(before + _TINY)
         return Round(members, self._rate, self._last_loss, log_z, reason)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from upweight.boosting.loop import Booster, Round
+from upweight.boosting.seeds import seed_of_attempt
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
 
@@ -30,7 +31,7 @@ class Sampling:
 
     def step(self, seed: int) -> Round:
         for attempt in range(_MOST_DRAWS + 1):
-            own_seed = int(np.random.default_rng([seed, attempt]).integers(2**62)) if attempt else seed
+            own_seed = seed_of_attempt(seed, attempt)
             if attempt == _MOST_DRAWS:
                 self._rows.each(MemoryRows.choose_bag, None)
             elif self._shares.min() < 1:

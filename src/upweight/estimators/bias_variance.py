@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import check_random_state
 
-from upweight.averaging.foreign import seeded
 from upweight.boosting.watchers import progress_bar
 from upweight.data.columns import is_position
 from upweight.data.targets import number_classes, read_labels, read_targets
 from upweight.data.user_table import open_user_table, take_rows
 from upweight.estimators.arguments import check_arguments
 from upweight.estimators.parameters import integer, number
+from upweight.learners.foreign import seeded
 
 _RULES = {
     "n_resamples": integer(2, 1_000_000),

@@ -21,12 +21,18 @@ def seed_names(estimator: Any) -> list[str]:
     return sorted(name for name in estimator.get_params() if name.rpartition("__")[2] == "random_state")
 
 
+def seeded(estimator: Any, seed: int | np.random.Generator) -> Any:
+    """An unfitted copy, with a fresh draw for each of its `random_state` parameters."""
+    random, fresh = np.random.default_rng(seed), clone(estimator)
+    if names := seed_names(fresh):
+        fresh.set_params(**{name: int(random.integers(2**31 - 1)) for name in names})
+    return fresh
+
+
 def fit_clone(estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray | None, seed: int) -> Any:
     """A seeded copy, fitted with weights of mean 1, or else on a weighted resample."""
     random = np.random.default_rng(seed)
-    fresh = clone(estimator)
-    if names := seed_names(fresh):
-        fresh.set_params(**{name: int(random.integers(2**31 - 1)) for name in names})
+    fresh = seeded(estimator, random)
     if weights is None:
         fresh.fit(X, y)
     elif takes_weights(fresh):
