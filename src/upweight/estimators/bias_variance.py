@@ -10,13 +10,12 @@ from upweight.boosting.watchers import progress_bar
 from upweight.data.columns import is_position
 from upweight.data.targets import number_classes, read_labels, read_targets
 from upweight.data.user_table import open_user_table, take_rows
-from upweight.estimators.arguments import check_arguments
-from upweight.estimators.parameters import integer, number
+from upweight.estimators.parameters import PROPER_SHARE, check_values, integer
 from upweight.learners.foreign import seeded
 
 _RULES = {
     "n_resamples": integer(2, 1_000_000),
-    "train_size": integer(1) | number("a share in (0, 1)", lambda value: 0 < value < 1),
+    "train_size": integer(1) | PROPER_SHARE,
 }
 
 
@@ -47,7 +46,7 @@ def bias_variance(
     replacement, since copies of a row would mislead learners that use out-of-bag estimates. Each clone gets
     a fresh seed, since a learner's own randomness is part of its variance.
     """
-    check_arguments("bias_variance", _RULES, n_resamples=n_resamples, train_size=train_size)
+    check_values("bias_variance", {"n_resamples": n_resamples, "train_size": train_size}, _RULES)
     classify = hasattr(estimator, "__sklearn_tags__") and is_classifier(estimator)
     if not (classify or (hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator))):
         raise TypeError(f"bias_variance needs a scikit-learn classifier or regressor, not {estimator!r}")

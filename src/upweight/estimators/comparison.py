@@ -18,8 +18,7 @@ import upweight
 from upweight.boosting.watchers import progress_bar
 from upweight.data.columns import is_position
 from upweight.data.training import Training
-from upweight.estimators.arguments import check_arguments
-from upweight.estimators.parameters import NONE, Allowed, integer, one_of
+from upweight.estimators.parameters import NONE, Allowed, check_values, integer, one_of
 
 _MOST_GUESSED_CLASSES = 20
 _RULES = {
@@ -174,7 +173,7 @@ def compare(
     """
     shared = {"n_estimators": n_estimators, "categorical_features": categorical_features}
     shared |= {"random_state": random_state, "n_jobs": n_jobs}
-    check_arguments("compare", _RULES, task=task, cv=cv, scoring=scoring, models=models, **shared)
+    check_values("compare", {"task": task, "cv": cv, "scoring": scoring, "models": models} | shared, _RULES)
     classify = _holds_classes(y) if task == "auto" else task == "classification"
     data = Training.read(X, y, None, categorical_features, classify=classify)  # bad input fails once, here
     y = data.y if data.classes is None else data.classes[data.y]

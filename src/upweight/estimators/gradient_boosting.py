@@ -16,7 +16,7 @@ from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.estimators.base import StagedClassifier
 from upweight.estimators.boosting_base import BoostingEstimator
-from upweight.estimators.parameters import NONE, Allowed, integer, number, one_of
+from upweight.estimators.parameters import NONE, PROPER_SHARE, Allowed, integer, number, one_of
 from upweight.estimators.stages import Stages
 from upweight.model.ensemble import IDENTITY, LOG_ODDS
 from upweight.model.forest import Forest
@@ -227,7 +227,7 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
 
     _own_rules: ClassVar[dict[str, Allowed]] = _SHARED_RULES | {
         "loss": one_of("squared_error", "absolute_error", "huber", "quantile"),
-        "alpha": number("a share in (0, 1)", lambda value: 0 < value < 1),
+        "alpha": PROPER_SHARE,
     }
 
     def __init__(

@@ -43,6 +43,7 @@ def one_of(*choices: str | None) -> Allowed:
 NONE = one_of(None)
 FLAG = Allowed("True or False", lambda value: isinstance(value, bool | np.bool_))
 SHARE = number("a share in (0, 1]", lambda value: 0 < value <= 1)
+PROPER_SHARE = number("a share in (0, 1)", lambda value: 0 < value < 1)
 
 RULES: dict[str, Allowed] = {
     "estimator": NONE
@@ -66,7 +67,7 @@ RULES: dict[str, Allowed] = {
     | Allowed("a dict from class to weight", lambda value: isinstance(value, Mapping)),
     "subsample": SHARE,
     "early_stopping": FLAG,
-    "validation_fraction": number("a share in (0, 1)", lambda value: 0 < value < 1),
+    "validation_fraction": PROPER_SHARE,
     "n_iter_no_change": integer(1),
     "scoring": NONE
     | Allowed(
@@ -81,11 +82,14 @@ RULES: dict[str, Allowed] = {
 
 
 def check_parameters(estimator: Any, own_rules: Mapping[str, Allowed]) -> None:
-    """`own_rules` adds to the table, or overrides it."""
-    for name, value in vars(estimator).items():
+    check_values(type(estimator).__name__, vars(estimator), own_rules)
+
+
+def check_values(owner: str, values: Mapping[str, Any], own_rules: Mapping[str, Allowed]) -> None:
+    """`owner` names an estimator or a function. `own_rules` adds to the table, or overrides it."""
+    for name, value in values.items():
         allowed = own_rules.get(name) or RULES.get(name)
         if allowed and not allowed.accepts(value):
-            owner = type(estimator).__name__
             raise ValueError(
                 f"The {name!r} parameter of {owner} must be {allowed.description}. Got {value!r} instead."
             )
