@@ -1,14 +1,12 @@
 """Results on standard output: lines for people as they come or, with --json, one document at the end."""
 
 import json
-import math
 import sys
 import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
@@ -18,6 +16,7 @@ from upweight.cli.dataset import Dataset
 from upweight.cli.models import flag
 from upweight.cli.reading.names import counted
 from upweight.cli.roles import CLASSIFICATION
+from upweight.explain.display import plain
 
 _MARGIN = 10
 _METRICS = {"r2": "R²", "rmse": "RMSE", "mae": "MAE"}
@@ -27,17 +26,6 @@ _KINDS = {"number": "numeric", "category": "categorical", "date": "date", "time"
 def printable(text: str) -> str:
     """With control characters spelled out, so that a file's text cannot command the terminal."""
     return "".join(repr(c)[1:-1] if c != "\n" and unicodedata.category(c) == "Cc" else c for c in text)
-
-
-def plain(value: Any) -> Any:
-    """As JSON values, with null for NaN and infinity."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 class Display:

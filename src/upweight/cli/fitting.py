@@ -14,6 +14,7 @@ from upweight.cli.dataset import Dataset
 from upweight.cli.display import Display
 from upweight.cli.models import ModelChoices, build, is_tuned
 from upweight.cli.recipe import Recipe
+from upweight.explain.description import final_estimator, importances_of
 from upweight.extras import require_extra
 
 _ENOUGH_HELD_OUT = 100  # with fewer rows than this, a score is mostly luck
@@ -74,7 +75,7 @@ def _score(model: Any, data: Dataset, folds: list[np.ndarray], display: Display)
 
 
 def _account(model: Any, choices: ModelChoices) -> dict[str, Any]:
-    final = model.best_estimator_ if is_tuned(model) else model
+    final = final_estimator(model)
     given = {name: value for name, value in choices.parameters.items() if name != "random_state"}
     chosen = model.best_params_ if is_tuned(model) else {}
     account = {
@@ -84,11 +85,6 @@ def _account(model: Any, choices: ModelChoices) -> dict[str, Any]:
         "chosen": {name: value for name, value in chosen.items() if name not in given},
         "rounds": final._ensemble.n_rounds,
     }
-    importances = (
-        getattr(final, "feature_importances_", None) if choices.estimator in ("tree", "stump") else None
-    )
-    if importances is not None:
-        labels = final._ensemble.schema.labels
-        top = np.argsort(-importances, kind="stable")[:5]
-        account["top_features"] = {labels[j]: float(importances[j]) for j in top if importances[j] > 0}
+    if choices.estimator in ("tree", "stump"):
+        account["top_features"] = dict(list(importances_of(final).items())[:5])
     return account

@@ -1,7 +1,5 @@
 """Cross-validating every ensemble that suits a task, on the same folds."""
 
-import html
-import io
 import math
 import warnings
 from collections.abc import Iterator, Mapping
@@ -14,11 +12,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv, cross_validate
 
-import upweight
 from upweight.boosting.watchers import progress_bar
 from upweight.data.columns import is_position
 from upweight.data.training import Training
+from upweight.estimators.adaboost import AdaBoostClassifier
+from upweight.estimators.adaboost_regressor import AdaBoostRegressor
+from upweight.estimators.bagging import BaggingClassifier, BaggingRegressor
+from upweight.estimators.gradient_boosting import GradientBoostingClassifier, GradientBoostingRegressor
+from upweight.estimators.iterated_bagging import IteratedBaggingRegressor
+from upweight.estimators.multiboost import MultiBoostClassifier
 from upweight.estimators.parameters import NONE, Allowed, check_values, integer, one_of
+from upweight.estimators.random_forest import RandomForestClassifier, RandomForestRegressor
+from upweight.explain.display import Result, Table
 
 _MOST_GUESSED_CLASSES = 20
 _RULES = {
@@ -30,27 +35,27 @@ _RULES = {
     "models": NONE
     | Allowed("a dict of estimators", lambda value: isinstance(value, Mapping) and bool(value)),
 }
-_CLASSIFIERS: dict[str, tuple[str, dict[str, Any]]] = {
-    "AdaBoost, stumps": ("AdaBoostClassifier", {}),
-    "AdaBoost, depth 6": ("AdaBoostClassifier", {"max_depth": 6}),
-    "Real AdaBoost": ("AdaBoostClassifier", {"algorithm": "real"}),
-    "Gentle AdaBoost": ("AdaBoostClassifier", {"algorithm": "gentle"}),
-    "LogitBoost": ("AdaBoostClassifier", {"algorithm": "logit"}),
-    "Gradient boosting": ("GradientBoostingClassifier", {}),
-    "MultiBoosting, depth 6": ("MultiBoostClassifier", {"max_depth": 6}),
-    "Bagging": ("BaggingClassifier", {}),
-    "Wagging": ("BaggingClassifier", {"sampling": "wagging"}),
-    "Random forest": ("RandomForestClassifier", {}),
+_CLASSIFIERS: dict[str, tuple[type, dict[str, Any]]] = {
+    "AdaBoost, stumps": (AdaBoostClassifier, {}),
+    "AdaBoost, depth 6": (AdaBoostClassifier, {"max_depth": 6}),
+    "Real AdaBoost": (AdaBoostClassifier, {"algorithm": "real"}),
+    "Gentle AdaBoost": (AdaBoostClassifier, {"algorithm": "gentle"}),
+    "LogitBoost": (AdaBoostClassifier, {"algorithm": "logit"}),
+    "Gradient boosting": (GradientBoostingClassifier, {}),
+    "MultiBoosting, depth 6": (MultiBoostClassifier, {"max_depth": 6}),
+    "Bagging": (BaggingClassifier, {}),
+    "Wagging": (BaggingClassifier, {"sampling": "wagging"}),
+    "Random forest": (RandomForestClassifier, {}),
 }
-_REGRESSORS: dict[str, tuple[str, dict[str, Any]]] = {
-    "AdaBoost.R2, depth 3": ("AdaBoostRegressor", {}),
-    "AdaBoost.R2, depth 10": ("AdaBoostRegressor", {"max_depth": 10}),
-    "Gradient boosting": ("GradientBoostingRegressor", {}),
-    "Iterated bagging": ("IteratedBaggingRegressor", {}),
-    "Bagging": ("BaggingRegressor", {}),
-    "Wagging": ("BaggingRegressor", {"sampling": "wagging"}),
+_REGRESSORS: dict[str, tuple[type, dict[str, Any]]] = {
+    "AdaBoost.R2, depth 3": (AdaBoostRegressor, {}),
+    "AdaBoost.R2, depth 10": (AdaBoostRegressor, {"max_depth": 10}),
+    "Gradient boosting": (GradientBoostingRegressor, {}),
+    "Iterated bagging": (IteratedBaggingRegressor, {}),
+    "Bagging": (BaggingRegressor, {}),
+    "Wagging": (BaggingRegressor, {"sampling": "wagging"}),
     # With its default of all the features, a forest would only repeat bagging.
-    "Random forest, 1/3 of features": ("RandomForestRegressor", {"max_features": 1 / 3}),
+    "Random forest, 1/3 of features": (RandomForestRegressor, {"max_features": 1 / 3}),
 }
 
 
@@ -67,7 +72,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Result):
     """The entries, best first."""
 
     task: str
@@ -101,45 +106,14 @@ class Comparison:
         ]
         return {"task": self.task, "scoring": self.scoring, "n_folds": self.n_folds, "models": models}
 
-    def __rich__(self) -> Any:
-        from rich import box
-        from rich.table import Column, Table
-        from rich.text import Text
-
-        (first, *others), *rows = ([Text(cell) for cell in row] for row in self._cells())
-        columns = (Column(first), *(Column(title, justify="right") for title in others))
-        table = Table(*columns, title=Text(self._title()), box=box.SIMPLE_HEAD, show_edge=False)
-        for row in rows:
-            table.add_row(*row)
-        return table
-
-    def __repr__(self) -> str:
-        from rich.console import Console
-
-        text = io.StringIO()
-        Console(file=text, width=100, color_system=None, force_jupyter=False).print(self)
-        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
-
-    def _repr_html_(self) -> str:
-        rows = (
-            "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row)
-            for number, row in enumerate(self._cells())
-            for tag in ["td" if number else "th"]
-        )
-        body = "".join(f"<tr>{row}</tr>" for row in rows)
-        return f"<table><caption>{html.escape(self._title())}</caption>{body}</table>"
-
-    def _title(self) -> str:
-        return f"{self.task.capitalize()}, {self.n_folds} folds, best first"
-
-    def _cells(self) -> list[list[str]]:
-        rows = [["model", self.scoring, "spread", "fit time"]]
+    def tables(self) -> list[Table]:
+        rows = []
         for entry in self:
             numbers = [f"{entry.score:#.4g}", f"{entry.spread:#.2g}", f"{entry.seconds:.3f} s"]
-            rows.append([entry.name, *([f"failed: {entry.failure}", "", ""] if entry.failure else numbers)])
-        return [
-            ["".join(c if c.isprintable() else repr(c)[1:-1] for c in cell) for cell in row] for row in rows
-        ]
+            rows.append([entry.name, *(["failed", "", ""] if entry.failure else numbers)])
+        title = f"{self.task.capitalize()}, {self.n_folds} folds, best first"
+        notes = [f"{entry.name} failed: {entry.failure}" for entry in self if entry.failure]
+        return [Table(title, ("model", self.scoring, "spread", "fit time"), rows, "<>>>", notes)]
 
 
 def compare(
@@ -184,7 +158,7 @@ def compare(
     are_standard = models is None
     if models is None:
         kinds = _CLASSIFIERS if classify else _REGRESSORS
-        models = {name: getattr(upweight, kind)(**own, **shared) for name, (kind, own) in kinds.items()}
+        models = {name: kind(**own, **shared) for name, (kind, own) in kinds.items()}
         models |= {"Commonest class": DummyClassifier()} if classify else {"Mean target": DummyRegressor()}
 
     entries = []
