@@ -2,10 +2,13 @@
 
 import math
 import numbers
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from upweight.compiled.team import Team
+from upweight.data.training import Training
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
 
@@ -32,6 +35,13 @@ def weigh_classes(rows: MemoryRows, factors: np.ndarray) -> None:
     cover = factors[rows.y] * (rows.sample.cover if rows.sample.cover.size else 1.0)
     rows.sample = rows.sample._replace(cover=cover, weights=cover.copy())
     rows.refresh()
+
+
+def with_class_weights(data: Training, class_weight: Any) -> Training:
+    """A table in memory, with the factors multiplied into its weights."""
+    rows = MemoryRows.unbinned(data.X, data.y, 0, data.weights, Team())
+    weigh_classes(rows, class_factors(rows, class_weight, np.asarray(data.classes)))
+    return replace(data, weights=rows.sample.cover)
 
 
 def _listed_factors(class_weight: Any, classes: np.ndarray) -> np.ndarray:

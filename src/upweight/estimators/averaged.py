@@ -21,6 +21,7 @@ from upweight.estimators.bagged import Bagged, BaggedMembers
 from upweight.estimators.base import EnsembleClassifier
 from upweight.estimators.members import check_leaves
 from upweight.estimators.parameters import FLAG, NONE, Allowed, integer, number
+from upweight.estimators.warm_start import check_same_learners
 from upweight.io.ensemble_codec import checked_array, require
 from upweight.model.ensemble import IDENTITY, SHARES, Ensemble, count_outputs
 from upweight.model.foreign import ForeignMembers
@@ -59,8 +60,9 @@ class Averaged(Bagged):
         with Team(self.n_jobs) as team, progress_bar("Bagging", numbers.stop, bool(self.verbose)) as advance:
             fitter = self._fitter(data, sampler.n_columns, team)
             out_of_bag = OutOfBag(fitter, len(data.y), n_outputs) if self.oob_score else None
-            for index, member in enumerate(earlier) if out_of_bag else ():
-                out_of_bag.add(member, sampler.draw(index))  # type: ignore[union-attr]
+            if out_of_bag:
+                for index, member in enumerate(earlier):
+                    out_of_bag.add(member, sampler.draw(index))
             members = earlier + bag(fitter, data.y, sampler, numbers, out_of_bag, advance)
         link, weights = SHARES if data.n_classes else IDENTITY, np.ones(len(members))
         joined = fitter.join(members, len(members))
@@ -108,8 +110,7 @@ class Averaged(Bagged):
         )
         if not (alike and np.array_equal(np.asarray(old.classes), np.asarray(data.classes))):
             raise ValueError("warm_start needs the columns, categories and classes of the earlier fit")
-        if data.as_given != isinstance(old.members, ForeignMembers):
-            raise ValueError("warm_start cannot mix built-in trees with another library's learners")
+        check_same_learners(old, data)
         if isinstance(old.members, ForeignMembers):
             return [voter._replace(weight=1.0) for voter in old.members]
         return [undivided(old.members[k], n_members, classify=bool(data.n_classes)) for k in range(n_members)]

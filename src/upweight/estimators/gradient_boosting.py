@@ -1,7 +1,7 @@
 """Gradient boosting, with scikit-learn's parameters."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -16,11 +16,10 @@ from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.estimators.base import StagedClassifier
 from upweight.estimators.boosting_base import BoostingEstimator
+from upweight.estimators.members import end_nodes
 from upweight.estimators.parameters import NONE, PROPER_SHARE, Allowed, integer, number, one_of
 from upweight.estimators.stages import Stages
 from upweight.model.ensemble import IDENTITY, LOG_ODDS
-from upweight.model.forest import Forest
-from upweight.model.walk import find_nodes
 from upweight.rows.protocol import Rows
 
 _SHARED_RULES = {
@@ -36,6 +35,7 @@ class _GradientBoosting(BoostingEstimator):
     subsample: float
     n_iter_no_change: int | None
     tol: float
+    n_jobs: int | None
 
     def _loss(self, rows: Rows, data: Training) -> Loss:
         raise NotImplementedError
@@ -75,9 +75,7 @@ class _GradientBoosting(BoostingEstimator):
 
     def apply(self, X: Any) -> np.ndarray:
         """The node that each row ends in: (rows, rounds), or for a classifier (rows, rounds, trees)."""
-        encoded, members = self._encode(X), cast(Forest, self._ensemble.members)
-        with Team(self._option("n_jobs")) as team:
-            nodes = np.column_stack([find_nodes(members[k].tree, encoded, team) for k in range(len(members))])
+        nodes = end_nodes(self._ensemble.forest, self._encode(X), self.n_jobs)
         return nodes if self._ensemble.classes is None else nodes.reshape(len(nodes), *self.estimators_.shape)
 
     @property

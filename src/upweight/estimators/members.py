@@ -6,12 +6,19 @@ from typing import Any
 import numpy as np
 
 from upweight.compiled.team import Team
+from upweight.data.matrix import Matrix
 from upweight.io.ensemble_codec import require
 from upweight.model.ensemble import Ensemble, count_outputs
 from upweight.model.foreign import ForeignVoter
 from upweight.model.forest import Forest, VotingTree
 from upweight.model.sklearn_tree import as_sklearn_tree
 from upweight.model.walk import find_nodes
+
+
+def end_nodes(forest: Forest, X: Matrix, n_jobs: int | None) -> np.ndarray:
+    """(rows, trees): the node at which each row ends, numbered as in `estimators_`."""
+    with Team(n_jobs) as team:
+        return np.column_stack([find_nodes(forest[k].tree, X, team) for k in range(len(forest))])
 
 
 class TreeMember:

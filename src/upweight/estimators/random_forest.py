@@ -7,13 +7,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from upweight.averaging.sampling import BOOTSTRAP, PASTING, Sampler
-from upweight.boosting.class_weights import class_factors, weigh_classes
-from upweight.compiled.team import Team
+from upweight.boosting.class_weights import with_class_weights
 from upweight.data.training import Training
 from upweight.estimators.averaged import Averaged, AveragedClassifier, AveragedRegressor
+from upweight.estimators.members import end_nodes
 from upweight.estimators.parameters import NONE, Allowed, integer, one_of
-from upweight.model.walk import find_nodes
-from upweight.rows.memory import MemoryRows
 
 _TREE_PARAMETERS = ("max_depth", "min_samples_split", "min_samples_leaf", "max_features", "max_leaf_nodes")
 _RULES = Averaged._own_rules | {"max_depth": NONE | integer(1)}
@@ -29,9 +27,7 @@ class _Forest(Averaged):
 
     def apply(self, X: Any) -> np.ndarray:
         """(rows, trees): the node at which each row ends, numbered as in `estimators_`."""
-        X, forest = self._encode(X), self._ensemble.forest
-        with Team(self.n_jobs) as team:
-            return np.column_stack([find_nodes(forest[k].tree, X, team) for k in range(len(forest))])
+        return end_nodes(self._ensemble.forest, self._encode(X), self.n_jobs)
 
     def _learner(self) -> Any:
         return self._tree(**{name: getattr(self, name) for name in _TREE_PARAMETERS})
@@ -117,9 +113,7 @@ class RandomForestClassifier(_Forest, AveragedClassifier):
     def _weighed(self, data: Training) -> Training:
         if self.class_weight in (None, "balanced_subsample"):
             return data
-        rows = MemoryRows.unbinned(data.X, data.y, 0, data.weights, Team())
-        weigh_classes(rows, class_factors(rows, self.class_weight, np.asarray(data.classes)))
-        return replace(data, weights=rows.sample.cover)
+        return with_class_weights(data, self.class_weight)
 
     def _sampler(self, data: Training, seed: int) -> Sampler:
         sampler = super()._sampler(data, seed)

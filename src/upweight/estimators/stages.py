@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Stages(Sequence[Any]):
         return np.frompyfunc(self._build, 1, 1)(positions)
 
     def _build(self, position: int) -> Any:
-        member = cast(Forest, self._ensemble.members)[position]
+        member = self._ensemble.forest[position]
         rate = self._ensemble.round_weights[position // self.shape[1]]
         alone = Forest.of([member._replace(values=member.values / rate)])
         return Members(replace(self._ensemble, members=alone), None)[0]

@@ -23,10 +23,14 @@ def check_continuation(model: BoostedEstimator, data: Training) -> None:
         )
     if model._rule() != model._fact("rule"):
         raise ValueError(f"warm_start cannot go on from {model._fact('rule')!r} with {model._rule()!r}")
-    if data.as_given != isinstance(ensemble.members, ForeignMembers):
-        raise ValueError("warm_start cannot mix built-in trees with another library's learners")
+    check_same_learners(ensemble, data)
     if not np.array_equal(np.asarray(data.classes), np.asarray(ensemble.classes)):
         raise ValueError("warm_start needs the same classes as the earlier fit")
+
+
+def check_same_learners(ensemble: Ensemble, data: Training) -> None:
+    if data.as_given != isinstance(ensemble.members, ForeignMembers):
+        raise ValueError("warm_start cannot mix built-in trees with another library's learners")
 
 
 def reread(data: Training, ensemble: Ensemble, X: Any, y: Any, sample_weight: Any, owner: str) -> Training:
@@ -36,9 +40,8 @@ def reread(data: Training, ensemble: Ensemble, X: Any, y: Any, sample_weight: An
 
 def finished_rounds(ensemble: Ensemble, facts: dict[str, Any]) -> list[Round]:
     step, history = ensemble.members_a_round, facts["history"]
+    figures = np.column_stack([history["weight"], history["error"], facts["log_z"]]).tolist()
     return [
-        Round([ensemble.members[number * step + k] for k in range(step)], *map(float, figures))  # type: ignore[arg-type]
-        for number, figures in enumerate(
-            zip(history["weight"], history["error"], facts["log_z"], strict=True)
-        )
+        Round([ensemble.members[number * step + k] for k in range(step)], weight, error, log_z)
+        for number, (weight, error, log_z) in enumerate(figures)
     ]
