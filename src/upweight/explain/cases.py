@@ -52,11 +52,14 @@ class Cases:
             self, X=take_rows(self.X, rows), y=self.y[rows], weights=weights, positions=self.positions[rows]
         )
 
-    def sample(self, most: int) -> Self:
+    def some_rows(self, most: int) -> np.ndarray:
         """At most so many of the rows, in order; the same ones each time."""
         if len(self) <= most:
-            return self
-        return self.take(np.sort(np.random.default_rng(0).choice(len(self), most, replace=False)))
+            return np.arange(len(self))
+        return np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
+
+    def sample(self, most: int) -> Self:
+        return self if len(self) <= most else self.take(self.some_rows(most))
 
     @cached_property
     def scores(self) -> np.ndarray:

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from upweight.explain import quality_charts
 from upweight.explain.cases import Cases, column_of
+from upweight.explain.charts import quality
+from upweight.explain.charts.learned import importance_chart, shape_charts
+from upweight.explain.charts.slider import slider_of
+from upweight.explain.charts.svg import lay_out, shortened
 from upweight.explain.description import Description, describe
 from upweight.explain.display import Result, Table, plain, render
 from upweight.explain.margins import HardRows, hardest, margins_at
 from upweight.explain.metrics import Metric, confusion_of, metrics_of
-from upweight.explain.model_charts import importance_chart, shape_charts
 from upweight.explain.replay import Replay, boosted_cases
-from upweight.explain.slider import slider_of
-from upweight.explain.svg import lay_out, shortened
 from upweight.explain.words import counted, value_text
 from upweight.io.files import replacing
 
@@ -67,14 +67,14 @@ def report(model: Any, X: Any, y: Any, *, title: str | None = None) -> Report:
     n_staged = int(np.clip(_MOST_STAGED_SCORES // (ensemble.n_rounds * n_outputs), 500, _MOST_STAGED_ROWS))
     staged = cases.sample(n_staged)
 
-    quality = [quality_charts.learning_chart(model, staged)]
+    charts = [quality.learning_chart(model, staged)]
     if cases.is_regression:
-        quality += [quality_charts.fit_chart(cases), quality_charts.residual_chart(cases)]
+        charts += [quality.fit_chart(cases), quality.residual_chart(cases)]
     else:
-        quality += [
-            quality_charts.roc_chart(cases),
-            quality_charts.calibration_chart(cases),
-            quality_charts.margin_chart(staged),
+        charts += [
+            quality.roc_chart(cases),
+            quality.calibration_chart(cases),
+            quality.margin_chart(staged),
         ]
     card, importances = description.scorecard, importance_chart(model, _IMPORTANCES)
     shapes = shape_charts(card, list(card.values())[:_SHAPES], staged.X) if card else []
@@ -98,7 +98,7 @@ def report(model: Any, X: Any, y: Any, *, title: str | None = None) -> Report:
         slider=None
         if replay.rule is None
         else slider_of(model, replay, len(replay.cases) == n_staged < len(given)),
-        quality=[lay_out(chart, 500, 300) for chart in quality if chart],
+        quality=[lay_out(chart, 500, 300) for chart in charts if chart],
         confusion=None if cases.is_regression or cases.y.ndim > 1 else confusion_of(cases),
         importances=importances and lay_out(importances, 500, max(140, 50 + 22 * len(importances.y_names))),
         shapes=[lay_out(chart, 330, 220) for chart in shapes],

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from upweight.explain import model_charts, quality_charts, shapes
+from upweight.explain import shapes
 from upweight.explain.cases import Cases
-from upweight.explain.chart import Chart
+from upweight.explain.charts import learned, quality
+from upweight.explain.charts.chart import Chart
+from upweight.explain.charts.plane import find_feature
 from upweight.explain.margins import checked_count, read_classified
-from upweight.explain.plane import find_feature
 from upweight.model.ensemble import ensemble_of
 from upweight.plot.boundary import decision_boundary
 from upweight.plot.drawing import draw, new_axes
@@ -30,18 +31,18 @@ __all__ = [
 def learning_curve(model: Any, X: Any = None, y: Any = None, *, ax: Any = None) -> Any:
     """The error after each round: as the fit recorded it, and on `X` and `y` if they are given."""
     ensemble_of(model)
-    chart = quality_charts.learning_chart(model, None if X is None else Cases.read(model, X, y))
+    chart = quality.learning_chart(model, None if X is None else Cases.read(model, X, y))
     return _draw_or_refuse(chart, ax, f"{type(model).__name__} records no learning curve, so pass X and y")
 
 
 def margins(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
     """The margins' cumulative distribution after a tenth, a third and all of the rounds."""
-    return draw(quality_charts.margin_chart(read_classified(model, X, y, "margins")), ax)
+    return draw(quality.margin_chart(read_classified(model, X, y, "margins")), ax)
 
 
 def importances(model: Any, *, top: int = 15, ax: Any = None) -> Any:
     """The `top` features by their share of the gain."""
-    chart = model_charts.importance_chart(model, checked_count(top, "top"))
+    chart = learned.importance_chart(model, checked_count(top, "top"))
     advice = "Use sklearn.inspection.permutation_importance"
     return _draw_or_refuse(chart, ax, f"The model reports no feature as important. {advice}")
 
@@ -72,20 +73,20 @@ def shape_functions(
     elif len(axes) < len(names):
         raise ValueError(f"{len(names)} features need as many axes, and ax has {len(axes)}")
     encoded = None if X is None else schema.encode(X, type(model).__name__)
-    charts = model_charts.shape_charts(card, [card[name] for name in names], encoded)
+    charts = learned.shape_charts(card, [card[name] for name in names], encoded)
     return np.array(list(map(draw, charts, axes)), object)
 
 
 def roc(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
     """The ROC curve; with more than two classes, each against the rest."""
-    chart = quality_charts.roc_chart(read_classified(model, X, y, "roc"))
+    chart = quality.roc_chart(read_classified(model, X, y, "roc"))
     return _draw_or_refuse(chart, ax, "A ROC curve needs rows of two classes")
 
 
 def calibration(model: Any, X: Any, y: Any, *, n_bins: int = 10, ax: Any = None) -> Any:
     """How often a class came true, against its predicted probability, in `n_bins` groups of equal size."""
     cases = read_classified(model, X, y, "calibration")
-    return draw(quality_charts.calibration_chart(cases, min(len(cases), checked_count(n_bins, "n_bins"))), ax)
+    return draw(quality.calibration_chart(cases, min(len(cases), checked_count(n_bins, "n_bins"))), ax)
 
 
 def residuals(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
@@ -93,7 +94,7 @@ def residuals(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
     cases = Cases.read(model, X, y)
     if not cases.is_regression:
         raise TypeError(f"residuals is for regressors, and {type(model).__name__} is a classifier")
-    return draw(quality_charts.residual_chart(cases), ax)
+    return draw(quality.residual_chart(cases), ax)
 
 
 def _draw_or_refuse(chart: Chart | None, ax: Any, complaint: str) -> Any:

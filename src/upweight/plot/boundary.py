@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from upweight.explain.cases import Cases, column_of
-from upweight.explain.chart import INK, MUTED, colour
+from upweight.explain.charts.chart import INK, MUTED, colour
+from upweight.explain.charts.plane import Axis, can_make_up_rows, find_feature, grid_over, leading_features
 from upweight.explain.margins import checked_count, read_classified
-from upweight.explain.plane import Axis, can_make_up_rows, find_feature, grid_over, leading_features
 from upweight.explain.replay import Replay, boosted_cases
 from upweight.explain.trace import Trace
 from upweight.extras import require_extra
@@ -90,7 +90,7 @@ def _scatter_rows(ax: Any, replay: Replay, features: list[int], number: int) -> 
     cases, classes = replay.cases, np.asarray(replay.cases.ensemble.classes)
     weights = next(itertools.islice(replay.steps(), number - 1, None)).row_weights
     relative = (cases.weights if weights is None else weights) * len(cases)
-    shown = np.searchsorted(cases.positions, cases.sample(_MOST_DOTS).positions)
+    shown = cases.some_rows(_MOST_DOTS)
     shown = shown[np.argsort(-relative[shown], kind="stable")]  # small dots on top
     areas = np.clip(np.clip(5000 / len(shown), 14, 160) * relative[shown], 6, 1200)
     places = [column_of(cases.encoded[1], feature)[shown] for feature in features]

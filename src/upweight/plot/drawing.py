@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from upweight.data.columns import DATE
-from upweight.explain.chart import BARS, BEADS, DOTS, GRID, GUIDE, INK, MUTED, Chart
+from upweight.explain.charts.chart import BARS, BEADS, DOTS, GRID, GUIDE, INK, MUTED, Chart
 from upweight.extras import require_extra
 
 # Matplotlib's own font has no Chinese, Japanese or Korean. These come with macOS, Windows and Linux.

@@ -7,11 +7,11 @@ import numpy as np
 
 from upweight.data.columns import DATE
 from upweight.explain.cases import Cases, column_of
-from upweight.explain.chart import DOTS, GUIDE, MUTED, PALETTE, Chart, Mark, colour, drawable
+from upweight.explain.charts.chart import DOTS, GUIDE, MUTED, PALETTE, Chart, Mark, colour, drawable
+from upweight.explain.charts.plane import Axis, can_make_up_rows, grid_over, leading_features
+from upweight.explain.charts.svg import Frame, lay_out
 from upweight.explain.margins import margins_at
-from upweight.explain.plane import Axis, can_make_up_rows, grid_over, leading_features
 from upweight.explain.replay import Replay
-from upweight.explain.svg import Frame, lay_out
 from upweight.explain.trace import Trace
 from upweight.explain.words import number
 from upweight.model.forest import Forest
@@ -34,7 +34,7 @@ class Slider(NamedTuple):
 
 def slider_of(model: Any, replay: Replay, is_sample: bool) -> Slider:
     cases, ensemble, traced = replay.cases, replay.cases.ensemble, Trace(model, replay)
-    shown = np.searchsorted(cases.positions, cases.sample(_MOST_DOTS).positions)
+    shown = cases.some_rows(_MOST_DOTS)
     later = np.geomspace(min(_EVERY_ROUND_UP_TO, ensemble.n_rounds), ensemble.n_rounds, _LATER_STOPS + 1)
     numbers = {*range(1, _EVERY_ROUND_UP_TO + 1), *later.round().astype(int).tolist()}
     axes = [Axis.of(cases, feature) for feature in leading_features(model, cases.encoded[0])]

@@ -6,7 +6,19 @@ import numpy as np
 from sklearn.metrics import auc, roc_curve
 
 from upweight.explain.cases import Cases
-from upweight.explain.chart import BEADS, DOTS, GUIDE, LINE, MUTED, PALETTE, Chart, Mark, colour
+from upweight.explain.charts.chart import (
+    BEADS,
+    DOTS,
+    GUIDE,
+    LINE,
+    MUTED,
+    PALETTE,
+    Chart,
+    Mark,
+    colour,
+    spread_out,
+    worth_a_colour,
+)
 from upweight.explain.description import final_estimator
 from upweight.explain.margins import margins_at
 from upweight.explain.words import counted
@@ -15,11 +27,6 @@ from upweight.model.ensemble import ensemble_of
 _MOST_POINTS = 400
 _MOST_DOTS = 1500
 _DIAGONAL = Mark(GUIDE, np.array([0.0, 1.0]), np.array([0.0, 1.0]), colour=MUTED)
-
-
-def spread_out(count: int, most: int) -> np.ndarray:
-    """Up to `most` positions below `count`, evenly spaced, with the first and last among them."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 def learning_chart(model: Any, cases: Cases | None) -> Chart | None:
@@ -61,10 +68,7 @@ def margin_chart(cases: Cases) -> Chart:
 def roc_chart(cases: Cases) -> Chart | None:
     """Each class against the rest; the commonest few if there are many. None if no class has both."""
     flags, classes, marks = cases.flags(), np.asarray(cases.ensemble.classes), list[Mark]()
-    common = np.argsort(-flags.sum(axis=0), kind="stable")[
-        : len(PALETTE) if len(classes) <= len(PALETTE) else 5
-    ]
-    for k in [1] if len(classes) == 2 and cases.y.ndim == 1 else np.sort(common):
+    for k in [1] if len(classes) == 2 and cases.y.ndim == 1 else worth_a_colour(flags.sum(axis=0)):
         if 0 < flags[:, k].sum() < len(cases):
             false, true, _ = roc_curve(flags[:, k], cases.ranking(k))
             at = spread_out(len(false), _MOST_POINTS)

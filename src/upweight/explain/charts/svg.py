@@ -7,7 +7,7 @@ import numpy as np
 from rich.cells import cell_len, set_cell_size
 
 from upweight.data.columns import DATE
-from upweight.explain.chart import BARS, Chart, Mark
+from upweight.explain.charts.chart import BARS, Chart, Mark
 
 _CHARACTER = 6.6  # pixels, on average
 _DAY = 86_400

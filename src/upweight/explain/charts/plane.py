@@ -10,7 +10,7 @@ from scipy import sparse
 from upweight.data.columns import NUMBER
 from upweight.data.schema import Schema
 from upweight.explain.cases import Cases, column_of
-from upweight.explain.chart import drawable
+from upweight.explain.charts.chart import drawable
 from upweight.explain.description import importances_of
 from upweight.model.forest import Forest
 

@@ -8,7 +8,19 @@ import numpy as np
 from upweight.data.columns import DATE
 from upweight.data.matrix import Matrix
 from upweight.explain.cases import column_of
-from upweight.explain.chart import BARS, DOTS, GUIDE, LINE, MUTED, PALETTE, Chart, Mark, colour, drawable
+from upweight.explain.charts.chart import (
+    BARS,
+    DOTS,
+    GUIDE,
+    LINE,
+    MUTED,
+    Chart,
+    Mark,
+    colour,
+    drawable,
+    spread_out,
+    worth_a_colour,
+)
 from upweight.explain.description import importances_of
 from upweight.explain.shapes import Shape, Shapes
 
@@ -43,12 +55,6 @@ def shape_charts(card: Shapes, shapes: Sequence[Shape], X: Matrix | None) -> lis
     return [chart._replace(scale=scale) for chart in charts]
 
 
-def _outputs_to_draw(values: np.ndarray) -> list[int]:
-    """All of them if each can have its own colour, or else those that the feature moves most."""
-    moved = np.argsort(-np.ptp(values, axis=0), kind="stable")
-    return sorted(moved[: len(PALETTE) if len(moved) <= len(PALETTE) else 5].tolist())
-
-
 def _steps_chart(shape: Shape, outputs: Sequence[str], seen: np.ndarray | None, gaps: bool) -> Chart:
     cuts, values = drawable(shape.thresholds), shape.values.reshape(len(shape.values), -1)
     ends = cuts if len(cuts) else np.array([0.0, 1.0])
@@ -63,7 +69,7 @@ def _steps_chart(shape: Shape, outputs: Sequence[str], seen: np.ndarray | None, 
     x = np.concatenate([[low], np.repeat(cuts, 2), [high]])
     marks = [
         Mark(LINE, x, np.repeat(values[:, k], 2), outputs[k] if outputs else "", colour(place))
-        for place, k in enumerate(_outputs_to_draw(values))
+        for place, k in enumerate(worth_a_colour(np.ptp(values, axis=0)))
     ]
     if (gaps or not len(cuts)) and not outputs:
         marks.append(Mark(GUIDE, x[[0, -1]], np.repeat(shape.missing, 2), "when missing", MUTED))
@@ -76,13 +82,13 @@ def _categories_chart(shape: Shape, outputs: Sequence[str], gaps: bool) -> Chart
         names, values = [*names, "(missing)"], np.vstack([values, shape.missing.reshape(1, -1)])
     order, label = np.argsort(-values[:, 0], kind="stable"), "points"
     if len(order) > _MOST_CATEGORIES:
-        order = order[np.linspace(0, len(order) - 1, _MOST_CATEGORIES).round().astype(int)]
+        order = order[spread_out(len(order), _MOST_CATEGORIES)]
         label = f"points ({len(order)} of {len(names):,} categories)"
     heights, shown = np.arange(len(order)), values[order]
     if outputs:
         marks = [
             Mark(DOTS, shown[:, k], heights, outputs[k], colour(place))
-            for place, k in enumerate(_outputs_to_draw(values))
+            for place, k in enumerate(worth_a_colour(np.ptp(values, axis=0)))
         ]
     else:
         sides = (shown[:, 0] < 0, shown[:, 0] >= 0)

@@ -31,6 +31,17 @@ def colour(number: int) -> str:
     return PALETTE[number % len(PALETTE)]
 
 
+def spread_out(count: int, most: int) -> np.ndarray:
+    """Up to `most` positions below `count`, evenly spaced, with the first and last among them."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def worth_a_colour(sizes: np.ndarray) -> list[int]:
+    """All the positions if each can have its own colour, or else those of the five largest; in order."""
+    largest = np.argsort(-sizes, kind="stable")
+    return sorted(largest[: len(PALETTE) if len(sizes) <= len(PALETTE) else 5].tolist())
+
+
 def drawable(values: np.ndarray) -> np.ndarray:
     """Some files mark "no data" with the largest float, and an axis from there has no finite length."""
     return np.clip(values, -1e300, 1e300)
