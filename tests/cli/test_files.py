@@ -15,6 +15,7 @@ from upweight.cli.reading import delimited
 from upweight.cli.reading.opening import open_source, read_parts
 from upweight.cli.reading.options import ReadOptions
 from upweight.cli.training_file import ColumnChoices, read_training
+from upweight.data.schema import Schema
 
 CLEAN = "size,town,code,label\n1234.5,Zürich,007,yes\n-2.25,Köln,012,no\n,Málaga,007,yes\n40,Köln,7,no\n"
 FEATURES = {
@@ -334,3 +335,15 @@ def test_streaming_gives_every_row_once_wherever_the_file_turns_irregular(tmp_pa
     with open_source(tmp_path / "data", ReadOptions()) as source:
         parts = list(read_parts(source))
     assert [[cell or "" for cell in row.values()] for part in parts for row in part.to_pylist()] == rows
+
+
+def test_shuffled_row_numbers_under_no_name_are_left_out(read):
+    rows = "".join(f"{i * 7 % 40},{i % 3},{'ab'[i * 7 % 40 < 20]}\n" for i in range(40))
+    assert read(",x,label\n" + rows).summary["left_out"] == {"column_1": "identifier"}
+    assert not read(rows, "last").summary["left_out"]
+
+
+def test_numbers_flagged_as_categories_reach_the_model_as_categories(read):
+    rows = "".join(f"250.{i % 40 + 10}1,{'ab'[i % 2]}\n" for i in range(120))
+    data = read("code,label\n" + rows, choices={"categorical": ("code",)})
+    assert Schema.learn(data.X)[0].kinds == ("category",)

@@ -159,3 +159,26 @@ def test_other_columns_at_predict_time_are_named(columns, message):
     model = uw.AdaBoostClassifier().fit(pd.DataFrame({"a": [0, 1], "b": [0, 1]}), [0, 1])
     with pytest.raises(ValueError, match=message):
         model.predict(pd.DataFrame(columns))
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, lambda columns: np.c_[columns["charge"]]])
+def test_numbers_held_as_text_are_numbers(make):
+    charges = np.arange(60) * 1.25
+    text = [" ", *map(str, charges[1:])]
+    schema, encoded = Schema.learn(make({"charge": text}))
+    assert schema.kinds == ("number",)
+    assert_array_equal(encoded[:, 0], [np.nan, *charges[1:]])
+    with pytest.raises(ValueError, match=r"Column .* 'unknown'"):
+        Schema.learn(make({"charge": [*text, "unknown"]}))
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        [str(90_000 + i % 40) for i in range(200)],
+        [f"{i:04}" for i in range(200)],
+        pd.Categorical([f"250.{i % 40}" for i in range(200)]),
+    ],
+)
+def test_codes_made_of_digits_stay_categories(codes):
+    assert Schema.learn(pd.DataFrame({"code": codes}))[0].kinds == ("category",)

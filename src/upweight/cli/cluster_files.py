@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from upweight.cli import roles
-from upweight.cli.dataset import Dataset, row_weights
+from upweight.cli.dataset import Dataset, row_weights, with_categories
 from upweight.cli.reading.cells import MISSING, filled
 from upweight.cli.reading.columns import CATEGORY, NUMBER, Cells, Reading
 from upweight.cli.reading.formats import Parquet
@@ -182,7 +182,7 @@ def read_file(path: str, plan: Plan) -> Dataset:
         else pa.string()
     )
     y = labels.drop_null().cast(kind).to_numpy(zero_copy_only=False)
-    data = Dataset(X, np.empty(len(table)), weights, plan.task)
+    data = Dataset(with_categories(X), np.empty(len(table)), weights, plan.task)
     return replace(data if len(rows) == len(table) else data.take(rows), y=y)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from upweight.cli.reading.cells import filled
+from upweight.cli.reading.cells import filled, is_text
 from upweight.cli.reading.columns import NUMBER, Cells, Reading
 from upweight.cli.reading.names import counted
 
@@ -25,6 +25,12 @@ class Dataset:
         return replace(
             self, X=X, y=self.y[rows], weights=None if self.weights is None else self.weights[rows]
         )
+
+
+def with_categories(X: Any) -> Any:
+    """The table with its text typed as categories, so that codes such as 250.01 are not read as numbers."""
+    columns = [column.dictionary_encode() if is_text(column) else column for column in X.columns]
+    return pa.table(columns, names=X.column_names)
 
 
 def labelled_rows(target: str, values: Any, notes: list[str]) -> np.ndarray | None:

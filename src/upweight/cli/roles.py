@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from upweight.cli.reading.cells import filled, is_text, sample
 from upweight.cli.reading.columns import CATEGORY, NUMBER
-from upweight.cli.reading.names import counted, gist, listing
+from upweight.cli.reading.names import counted, gist, listing, positional_name
 from upweight.data.limits import MOST_CATEGORIES
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
@@ -39,13 +39,16 @@ def seldom_repeats(text: Any) -> bool:
     return bool(distinct > MOST_CATEGORIES or (distinct > _FEW and 2 * distinct > n) or distinct == n >= 10)
 
 
-def reason_to_leave_out(name: str, kind: str, values: Any, *, is_first: bool) -> str | None:
+def reason_to_leave_out(
+    name: str, kind: str, values: Any, *, is_first: bool, has_header: bool = True
+) -> str | None:
     if not filled(values):
         return "empty"
     if kind == CATEGORY and seldom_repeats(values):
         words = pc.mean(pc.count_substring(sample(values), " ")).as_py() + 1
         return "free text" if words >= 3 else "identifier"
-    is_named_id = bool(_ID_NAME.search(name))
+    # pandas and R write their row numbers first, under no name, and shuffling or filtering keeps them.
+    is_named_id = bool(_ID_NAME.search(name)) or (is_first and name == positional_name(0) and has_header)
     if kind != NUMBER or not (is_named_id or is_first):
         return None
     numbers = values.drop_null().to_numpy()

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from upweight.cli import roles
-from upweight.cli.dataset import Dataset, labelled_rows, row_weights
+from upweight.cli.dataset import Dataset, labelled_rows, row_weights, with_categories
 from upweight.cli.reading.cells import MISSING, is_text
 from upweight.cli.reading.columns import CATEGORY, NUMBER, Cells, Reading
 from upweight.cli.reading.formats import Libsvm, sparse_rows
@@ -78,6 +78,7 @@ class _TrainingFile:
             gaps = sum(column.null_count for column in X.columns)
             columns = {self.target: labels, **dict(zip(readings, X.columns, strict=True))}
             notes += [*roles.gap_code_notes(columns), *roles.spelling_notes(columns)]
+            X = with_categories(X)
         summary = {
             "file": source.file.title,
             "format": source.description,
@@ -174,7 +175,9 @@ class _TrainingFile:
         for name, (reading, values) in columns.items():
             is_first = name == self.columns[0] and len(names) > 1
             if name not in self.used and (
-                reason := roles.reason_to_leave_out(name, reading.kind, values, is_first=is_first)
+                reason := roles.reason_to_leave_out(
+                    name, reading.kind, values, is_first=is_first, has_header=self.source.has_header
+                )
             ):
                 left_out[name] = reason
         kept = {name: each for name, each in columns.items() if name not in left_out}

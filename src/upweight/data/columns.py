@@ -1,8 +1,10 @@
 """One column of the user's table, whatever library holds it: its kind, its numbers or its categories."""
 
 import datetime
+import itertools
 import math
 import numbers
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
@@ -13,12 +15,17 @@ import numpy as np
 from upweight.data.limits import MOST_CATEGORIES
 
 _FEW_CATEGORIES = 32
+_FEW_WORDS = 3
+_NUMERAL = re.compile(r"\s*[-+]?(?!0\d)(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*")  # 007 is a code
 NUMBER, DATE, CATEGORY = KINDS = ("number", "date", "category")
 
 
 class Column(Protocol):
     def kind(self) -> str | None:
         """None if every value is missing and the type says nothing."""
+
+    def is_declared_categorical(self) -> bool:
+        """Whether its type is one for categories, rather than for any text."""
 
     def numbers(self) -> np.ndarray:
         """Floats, with NaN for missing. Dates are seconds since 1970 UTC; durations are seconds."""
@@ -64,14 +71,37 @@ def choose_categories(counts: Mapping[str, int], *, asked: bool) -> tuple[str, .
     return tuple(sorted(names))
 
 
+def spells_numbers(counts: Mapping[str, int]) -> bool:
+    """Whether text is really a measurement, as when one blank cell made pandas read a column as text.
+
+    As categories, its values would lose their order, and most would count as missing. Whole numbers that
+    recur, such as postcodes, stay categories. A stray word or two counts too, and is refused when read.
+    """
+    if len(counts) <= _FEW_CATEGORIES:
+        return False
+    words = (name for name in counts if not _NUMERAL.fullmatch(name))
+    if len(list(itertools.islice(words, _FEW_WORDS + 1))) > _FEW_WORDS:
+        return False
+    return 2 * len(counts) > sum(counts.values()) or 2 * sum("." in name for name in counts) > len(counts)
+
+
 def _seconds(values: np.ndarray) -> np.ndarray:
     elapsed = values - np.datetime64(0, "s") if values.dtype.kind == "M" else values
     return np.asarray(elapsed / np.timedelta64(1, "s"))
 
 
+def _read_number(text: str) -> float:
+    try:
+        return float(text.strip() or "nan")
+    except ValueError:
+        raise ValueError(f"{text[:60]!r} is not a number. If it marks a gap, replace it with NaN") from None
+
+
 def _as_float(value: Any) -> float:
     if is_missing(value):
         return math.nan
+    if isinstance(value, str):
+        return _read_number(str(value))
     if isinstance(value, datetime.datetime):
         return value.replace(tzinfo=value.tzinfo or datetime.UTC).timestamp()
     if isinstance(value, datetime.date):
@@ -97,13 +127,16 @@ class ArrayColumn:
             return CATEGORY
         return NUMBER if types else None
 
+    def is_declared_categorical(self) -> bool:
+        return False
+
     def numbers(self) -> np.ndarray:
         values = self._values
         if values.dtype.kind in "mM":
             return _seconds(values)
         if values.dtype.kind == "c" or (values.size and isinstance(values.flat[0], complex)):
             raise ValueError("Complex data not supported")
-        if values.dtype.kind == "O":
+        if values.dtype.kind in "OUT":
             return np.fromiter(map(_as_float, values), float, len(values))
         return values if values.dtype.kind in "biuf" else values.astype(float)
 
@@ -127,6 +160,9 @@ class FrameColumn:
         if self._dtype.is_numeric() or self._dtype in (nw.Boolean, nw.Duration, nw.Time):
             return NUMBER
         return CATEGORY if self._dtype in (nw.String, nw.Categorical, nw.Enum) else self._plain().kind()
+
+    def is_declared_categorical(self) -> bool:
+        return self._dtype in (nw.Categorical, nw.Enum)
 
     def numbers(self) -> np.ndarray:
         series = self._series

@@ -23,6 +23,7 @@ from upweight.data.columns import (
     choose_categories,
     count_categories,
     is_position,
+    spells_numbers,
 )
 from upweight.data.lazy import refuse_dask
 from upweight.data.matrix import Matrix
@@ -67,7 +68,11 @@ class Schema:
                     kinds[j] = NUMBER  # the user's list rules, so this text must read as numbers
                     continue
                 positions, distinct = column.factorize()
-                categories[j] = choose_categories(count_categories(positions, distinct), asked=j in marked)
+                counts = count_categories(positions, distinct)
+                if j not in marked and not column.is_declared_categorical() and spells_numbers(counts):
+                    kinds[j] = NUMBER
+                    continue
+                categories[j] = choose_categories(counts, asked=j in marked)
                 codes[j] = positions, distinct
         schema = cls(source.names, tuple(kinds), categories)
         return schema, schema._encode(source, codes)
