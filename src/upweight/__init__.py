@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from upweight.estimators.tuned import AdaBoostClassifierCV as AdaBoostClassifierCV
     from upweight.estimators.tuned import AdaBoostRegressorCV as AdaBoostRegressorCV
     from upweight.explain.description import describe as describe
-    from upweight.explain.margins import hard_rows as hard_rows
+    from upweight.explain.hard_rows import hard_rows as hard_rows
     from upweight.explain.margins import margins as margins
     from upweight.explain.report import report as report
     from upweight.explain.shap import shap_values as shap_values
@@ -54,7 +54,7 @@ _HOMES = {
     "from_sklearn": "estimators.conversion",
     "load": "estimators.saving",
     "describe": "explain.description",
-    "hard_rows": "explain.margins",
+    "hard_rows": "explain.hard_rows",
     "margins": "explain.margins",
     "report": "explain.report",
     "shap_values": "explain.shap",

@@ -172,7 +172,7 @@ def evaluate(
     """Score a model on labelled rows. The target is the one it was fitted to, unless given."""
     with _running(as_json) as display:
         from upweight.cli import scoring
-        from upweight.cli.later_file import read_labelled
+        from upweight.cli.labelled_file import read_labelled
 
         fitted = upweight.load(model)
         rows = read_labelled(fitted, data, target, sample_weight, options)
@@ -208,7 +208,7 @@ def report(
     if str(output) == "-":
         raise typer.BadParameter("a report needs a file, not standard output", param_hint="--output")
     with _running(as_json, path, model, data) as display:
-        from upweight.cli.later_file import read_labelled
+        from upweight.cli.labelled_file import read_labelled
 
         fitted = upweight.load(model)
         rows = read_labelled(fitted, data, target, None, options)

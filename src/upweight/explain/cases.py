@@ -1,5 +1,6 @@
 """The user's rows and their true answers, as a fitted model reads them."""
 
+import numbers
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -128,6 +129,19 @@ class Cases:
     @property
     def error_name(self) -> str:
         return "mean squared error" if self.is_regression else "error"
+
+
+def read_classified(model: Any, X: Any, y: Any, what: str) -> Cases:
+    cases = Cases.read(model, X, y)
+    if cases.is_regression:
+        raise TypeError(f"{what} is for classifiers, and {type(model).__name__} is a regressor")
+    return cases
+
+
+def checked_count(value: Any, name: str) -> int:
+    if not isinstance(value, numbers.Integral) or value < 1:
+        raise ValueError(f"{name} must be a whole number, at least 1, not {value!r}")
+    return int(value)
 
 
 def column_of(X: Matrix, feature: int) -> np.ndarray:

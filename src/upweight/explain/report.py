@@ -14,7 +14,8 @@ from upweight.explain.charts.slider import slider_of
 from upweight.explain.charts.svg import lay_out, shortened
 from upweight.explain.description import Description, describe
 from upweight.explain.display import Result, Table, plain, render
-from upweight.explain.margins import HardRows, hardest, margins_at
+from upweight.explain.hard_rows import HardRows, hardest
+from upweight.explain.margins import margins_at
 from upweight.explain.metrics import Metric, confusion_of, metrics_of
 from upweight.explain.replay import Replay, boosted_cases
 from upweight.explain.words import counted, value_text

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from upweight.explain import shapes
-from upweight.explain.cases import Cases
+from upweight.explain.cases import Cases, checked_count, read_classified
 from upweight.explain.charts import learned, quality
 from upweight.explain.charts.chart import Chart
 from upweight.explain.charts.plane import find_feature
-from upweight.explain.margins import checked_count, read_classified
 from upweight.model.ensemble import ensemble_of
 from upweight.plot.boundary import decision_boundary
 from upweight.plot.drawing import draw, new_axes

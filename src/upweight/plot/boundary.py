@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from upweight.explain.cases import Cases, column_of
+from upweight.explain.cases import Cases, checked_count, column_of, read_classified
 from upweight.explain.charts.chart import INK, MUTED, colour
 from upweight.explain.charts.plane import Axis, can_make_up_rows, find_feature, grid_over, leading_features
-from upweight.explain.margins import checked_count, read_classified
 from upweight.explain.replay import Replay, boosted_cases
 from upweight.explain.trace import Trace
 from upweight.extras import require_extra

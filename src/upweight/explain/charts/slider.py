@@ -11,7 +11,7 @@ from upweight.explain.charts.chart import DOTS, GUIDE, MUTED, PALETTE, Chart, Ma
 from upweight.explain.charts.plane import Axis, can_make_up_rows, grid_over, leading_features
 from upweight.explain.charts.svg import Frame, lay_out
 from upweight.explain.margins import margins_at
-from upweight.explain.replay import Replay
+from upweight.explain.replay import Replay, Step
 from upweight.explain.trace import Trace
 from upweight.explain.words import number
 from upweight.model.forest import Forest
@@ -45,32 +45,16 @@ def slider_of(model: Any, replay: Replay, is_sample: bool) -> Slider:
         if step.number not in numbers or (weights := step.row_weights) is None:
             continue
         index = step.number - 1
-        standing = (
-            step.scores[:, 0]
-            if cases.is_regression
-            else _stretched(margins_at(cases, step.scores, step.number))
-        )
-        figures = {
-            "learner's error": traced.error[index],
-            "alpha": traced.alpha[index],
-            f"ensemble's {cases.error_name}": traced.train_error[index],
-        }
+        standing = _standing(cases, step)[shown]
+        wrong = [] if cases.is_regression else np.flatnonzero(cases.misses(step.scores)[shown]).tolist()
         stops.append(
             {
                 "number": step.number,
                 "rule": traced.rules[index],
-                "figures": [(name, text) for name, value in figures.items() if (text := number(value, 3))]
-                + [
-                    (
-                        "effective rows",
-                        f"{1 / (weights @ weights):,.{int(len(cases) < 100)}f} of {len(cases):,}",
-                    )
-                ],
+                "figures": _figures(cases, traced, index, weights),
                 "radii": _radii(weights[shown] * len(cases), len(shown)).tolist(),
-                "places": progress.x(np.clip(standing[shown], progress.x.low, progress.x.high)).tolist(),
-                "wrong": []
-                if cases.is_regression
-                else np.flatnonzero(cases.misses(step.scores)[shown]).tolist(),
+                "places": progress.x(np.clip(standing, progress.x.low, progress.x.high)).tolist(),
+                "wrong": wrong,
                 "regions": regions.get(step.number, []),
                 "cut": _cut(cases, index, axes, plane),
             }
@@ -96,6 +80,23 @@ def slider_of(model: Any, replay: Replay, is_sample: bool) -> Slider:
     return Slider(
         plane, progress, dots, stops, [(str(name), colour(k)) for k, name in enumerate(classes)], notes
     )
+
+
+def _standing(cases: Cases, step: Step) -> np.ndarray:
+    """Each row's place along the axis of progress."""
+    if cases.is_regression:
+        return step.scores[:, 0]
+    return _stretched(margins_at(cases, step.scores, step.number))
+
+
+def _figures(cases: Cases, traced: Trace, index: int, weights: np.ndarray) -> list[tuple[str, str]]:
+    figures = {
+        "learner's error": number(traced.error[index], 3),
+        "alpha": number(traced.alpha[index], 3),
+        f"ensemble's {cases.error_name}": number(traced.train_error[index], 3),
+        "effective rows": f"{1 / (weights @ weights):,.{int(len(cases) < 100)}f} of {len(cases):,}",
+    }
+    return [(name, text) for name, text in figures.items() if text]
 
 
 def _radii(relative: np.ndarray, n_dots: int) -> np.ndarray:
