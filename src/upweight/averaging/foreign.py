@@ -50,10 +50,8 @@ def _fit_member(
     by_counts = sampler.method == BOOTSTRAP and takes_weights(estimator)
     if sampler.method == BOOTSTRAP and not by_counts:
         rows = rows.repeat(weights[rows].astype(int))
-    X, y = (
-        take_columns(take_rows(X, rows), columns),
-        targets[rows] if classes is None else classes[targets[rows]],
-    )
+    X = take_columns(take_rows(X, rows), columns)
+    y = targets[rows] if classes is None else classes[targets[rows]]
     if by_counts:  # unscaled, so that a row drawn twice counts as two beside a penalty
         fitted = seeded(estimator, seed).fit(X, y, sample_weight=weights[rows])
     else:

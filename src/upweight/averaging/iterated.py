@@ -49,9 +49,8 @@ def bag_in_stages(
             explained[seen] = sum(fitter.outputs(member, seen)[:, 0] / stage_size for member in stage)
         residuals = residuals - explained
         shares = weights[judged] / weights[judged].sum()
-        errors.append(
-            norm(np.sqrt(shares) * residuals[judged])
-        )  # unlike a sum of squares, it suits any scale
+        # Unlike a sum of squares, the norm suits any scale.
+        errors.append(norm(np.sqrt(shares) * residuals[judged]))
         if errors[-1] == 0 or errors[-1] > np.sqrt(_TOLERATED_RISE) * min(errors):
             reason = ERROR_ROSE if errors[-1] else PERFECT_FIT
             break

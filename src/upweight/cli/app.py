@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -16,6 +16,11 @@ import upweight
 from upweight.cli import flags
 from upweight.cli.flags import column_flags, model_flags, reading_flags, with_flags
 from upweight.cli.reading.options import ReadOptions
+
+if TYPE_CHECKING:
+    from upweight.cli.display import Display
+    from upweight.cli.models import ModelChoices
+    from upweight.cli.training_file import ColumnChoices
 
 app = typer.Typer(
     help="From a file of data to a strong model. Start with: upweight fit DATA --target COLUMN -o MODEL",
@@ -54,7 +59,7 @@ def _program(
 
 
 @contextlib.contextmanager
-def _running(as_json: bool, output: Path | None = None, *inputs: str | Path) -> Iterator[Any]:
+def _running(as_json: bool, output: Path | None = None, *inputs: str | Path) -> Iterator["Display"]:
     """A verb's display. A user's mistake ends the verb with a line on standard error and status 1."""
     from upweight.cli.display import Display, printable
     from upweight.cli.writing import check_output
@@ -92,8 +97,8 @@ def _file_or_none(output: Path | None) -> Path | None:
 @with_flags(columns=column_flags, choices=model_flags, options=reading_flags)
 def fit(
     data: Data,
-    columns: Any,
-    choices: Any,
+    columns: "ColumnChoices",
+    choices: "ModelChoices",
     options: ReadOptions,
     output: Annotated[Path | None, _output("Where to save the model.")] = None,
     sample_weight: flags.Weight = None,
@@ -223,7 +228,7 @@ def report(
 @with_flags(columns=column_flags, options=reading_flags)
 def compare(
     data: Data,
-    columns: Any,
+    columns: "ColumnChoices",
     options: ReadOptions,
     n_estimators: flags.Rounds = None,
     cv: flags.Folds = None,

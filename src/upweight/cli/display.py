@@ -161,10 +161,6 @@ def _as_figure(name: str, value: float | None) -> str:
         return "-"
     if "accuracy" in name:
         return f"{value:.2%}"
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 1000
-        else f"{value:.3f}"
-        if name in ("r2", "log_loss")
-        else f"{value:#.4g}"
-    )
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if name in ("r2", "log_loss") else f"{value:#.4g}"

@@ -4,11 +4,15 @@ import codecs
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 
 from upweight.cli.reading.options import ReadOptions
+
+if TYPE_CHECKING:
+    from upweight.cli.models import ModelChoices
+    from upweight.cli.training_file import ColumnChoices
 
 FILE, COLUMNS, MODEL = "Reading the file (found from the file unless given)", "Columns", "Model"
 
@@ -115,7 +119,7 @@ def column_flags(
     use: Annotated[list[str] | None, _columns("Learn from these, though they look like identifiers.")] = None,
     categorical_features: Annotated[list[str] | None, _columns("Read these as categories.")] = None,
     numeric_features: Annotated[list[str] | None, _columns("Read these as numbers.")] = None,
-) -> Any:
+) -> "ColumnChoices":
     from upweight.cli.training_file import ColumnChoices
 
     listed = (tuple(each or ()) for each in (drop, use, categorical_features, numeric_features))
@@ -150,7 +154,7 @@ _LEARNERS = Literal["tree", "stump", "linear", "knn", "svm", "naive-bayes"]
 
 
 def _choices(kind: Any, text: str) -> Any:
-    return option(MODEL, f"{text}: {', '.join(kind.__args__)}. The first is the default.", metavar="NAME")
+    return option(MODEL, f"{text}: {', '.join(get_args(kind))}. The first is the default.", metavar="NAME")
 
 
 def model_flags(
@@ -185,7 +189,7 @@ def model_flags(
     time_limit: Annotated[float | None, option(MODEL, "For tuning, in all.", metavar="SECS")] = None,
     random_state: Seed = 0,
     n_jobs: Jobs = None,
-) -> Any:
+) -> "ModelChoices":
     given = {name: _parsed(value) for name, value in locals().items() if value is not None}
     from upweight.cli.models import ModelChoices
 

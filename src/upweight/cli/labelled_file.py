@@ -39,13 +39,8 @@ def read_labelled(
         values = respelled(values, known)[0]
     y = np.asarray(values)
     if known:
-        labels = dict(
-            zip(
-                known if reading.kind == CATEGORY else model.classes_.tolist(),
-                model.classes_.tolist(),
-                strict=True,
-            )
-        )
+        classes = model.classes_.tolist()
+        labels = dict(zip(known if reading.kind == CATEGORY else classes, classes, strict=True))
         y = np.array([labels.get(label, label) for label in y.tolist()], object)
     task = roles.CLASSIFICATION if known else roles.REGRESSION
     summary = {"file": source.file.title, "rows": len(table), "target": name, "task": task, "notes": notes}

@@ -32,9 +32,8 @@ class LaterFile:
             raise ValueError(
                 f"The model was {'not ' * is_sparse}fitted to a LIBSVM file, unlike {source.file.title}"
             )
-        self.places = (
-            {} if is_sparse else self._find_columns(spare)
-        )  # the file's name for each of the model's
+        # The file's name for each of the model's columns.
+        self.places = {} if is_sparse else self._find_columns(spare)
 
     def features(self, table: Any) -> Any:
         if isinstance(self._source, Libsvm):

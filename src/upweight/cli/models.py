@@ -78,9 +78,8 @@ def _learner(choices: ModelChoices, task: str, kinds: dict[str, str]) -> Any:
         return upweight.DecisionStump(steps=choices.steps)
     if choices.steps is not None:
         raise ValueError("--steps applies only to --estimator stump")
-    module, name = _for_task(_LEARNERS[choices.estimator], task, f"--estimator {choices.estimator}").split(
-        "."
-    )
+    path = _for_task(_LEARNERS[choices.estimator], task, f"--estimator {choices.estimator}")
+    module, name = path.split(".")
     return _with_encoding(getattr(importlib.import_module(f"sklearn.{module}"), name)(), kinds)
 
 

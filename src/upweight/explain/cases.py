@@ -39,9 +39,8 @@ class Cases:
             raise ValueError("X has no rows")
         y, weights = _read_answers(ensemble, y, n_rows), read_weights(sample_weight, n_rows)
         shares = as_shares(np.ones(n_rows) if weights is None else weights)
-        is_average = ensemble.link in (SHARES, IDENTITY) and not hasattr(
-            final_estimator(model), "staged_predict"
-        )
+        is_staged = hasattr(final_estimator(model), "staged_predict")
+        is_average = ensemble.link in (SHARES, IDENTITY) and not is_staged
         return cls(ensemble, X, y, shares, np.arange(n_rows), is_average, getattr(model, "n_jobs", 1))
 
     def __len__(self) -> int:

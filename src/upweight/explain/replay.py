@@ -86,10 +86,8 @@ def _logit(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarr
 def _r2(power: Callable[[np.ndarray], np.ndarray]) -> Rule:
     def rule(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarray, vote: float) -> Update:
         misses = cases.misses(says)
-        largest, rounding = (
-            misses[weights > 0].max(),
-            1e-13 * np.ptp(cases.y) + 4 * _LIGHTEST * np.abs(cases.y).max(),
-        )
+        largest = misses[weights > 0].max()
+        rounding = 1e-13 * np.ptp(cases.y) + 4 * _LIGHTEST * np.abs(cases.y).max()
         losses = power(misses / largest if largest > rounding else 0 * misses)
         after, log_z = _rescaled(weights, -vote * (1 - losses))
         return Update(after, float(weights @ losses / weights.sum()), vote, log_z)

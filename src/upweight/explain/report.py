@@ -84,28 +84,25 @@ def report(model: Any, X: Any, y: Any, *, title: str | None = None) -> Report:
         with contextlib.suppress(ValueError):  # too few rows to hold any out, so not the fit's
             replay = Replay.of(model, boosted_cases(model, X, y, None).sample(n_staged))
 
-    metrics, hard = (
-        metrics_of(cases),
-        hardest(_least_sure(cases, min(n_staged, _HARD_CANDIDATES)), _HARD_ROWS),
-    )
+    metrics = metrics_of(cases)
+    hard = hardest(_least_sure(cases, min(n_staged, _HARD_CANDIDATES)), _HARD_ROWS)
     title = description.model if title is None else str(title)
     scorecard = description.tables()[-1] if card else None
+    if scorecard and len(scorecard.rows) * n_outputs > _MOST_SCORECARD_LINES:
+        scorecard = None
+    is_sample = len(replay.cases) == n_staged < len(given)
     html = render(
         "report.html",
         title=title,
         description=description,
         rows_note=_rows_note(len(given), len(cases), len(staged)),
         metrics=metrics,
-        slider=None
-        if replay.rule is None
-        else slider_of(model, replay, len(replay.cases) == n_staged < len(given)),
+        slider=None if replay.rule is None else slider_of(model, replay, is_sample),
         quality=[lay_out(chart, 500, 300) for chart in charts if chart],
         confusion=None if cases.is_regression or cases.y.ndim > 1 else confusion_of(cases),
         importances=importances and lay_out(importances, 500, max(140, 50 + 22 * len(importances.y_names))),
         shapes=[lay_out(chart, 330, 220) for chart in shapes],
-        scorecard=scorecard
-        if scorecard and len(scorecard.rows) * n_outputs <= _MOST_SCORECARD_LINES
-        else None,
+        scorecard=scorecard,
         hard_rows=_with_features(hard, given, description),
         is_regression=cases.is_regression,
         reading=_reading(ensemble.classes, n_outputs),
@@ -124,9 +121,8 @@ def _least_sure(cases: Cases, most: int) -> Cases:
 def _with_features(hard: HardRows, given: Cases, description: Description) -> Table:
     (table,), (schema, X) = hard.tables(), given.take(hard.rows).encoded
     known = set(schema.labels)
-    names = [name for name in description.importances or description.features if name in known][
-        :_HARD_FEATURES
-    ]
+    ranked = description.importances or description.features
+    names = [name for name in ranked if name in known][:_HARD_FEATURES]
     features = map(schema.labels.index, names)
     columns = [[shortened(value_text(schema, j, value), 28) for value in column_of(X, j)] for j in features]
     rows = [(*row, *values) for row, *values in zip(table.rows, *columns, strict=True)]

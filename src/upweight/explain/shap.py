@@ -67,11 +67,9 @@ class ShapValues(Result):
         if not len(self.values):
             return [Table(title)]
         values = self.values.reshape(*self.values.shape[:2], -1)
-        sizes, lowest, highest = (
-            np.abs(values).mean(axis=(0, 2)),
-            values.min(axis=(0, 2)),
-            values.max(axis=(0, 2)),
-        )
+        sizes = np.abs(values).mean(axis=(0, 2))
+        lowest = values.min(axis=(0, 2))
+        highest = values.max(axis=(0, 2))
         signed = aligned([lowest.min(), highest.max()])
         rows = [
             (names[j], signed(sizes[j]).lstrip("+"), signed(lowest[j]), signed(highest[j]))

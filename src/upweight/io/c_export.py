@@ -70,10 +70,8 @@ def _category_tables(schema: Schema) -> dict[str, Any]:
 
 
 def _tree_tables(trees: list[FlatTree]) -> dict[str, Any]:
-    splits, width = (
-        np.concatenate([tree.splits for tree in trees]),
-        max(tree.values.shape[1] for tree in trees),
-    )
+    splits = np.concatenate([tree.splits for tree in trees])
+    width = max(tree.values.shape[1] for tree in trees)
     roots, children = joined_children(trees)
     first_bytes = starts_of([len(tree.sets) for tree in trees]).repeat([len(tree.splits) for tree in trees])
     has_set = splits["set_at"] >= 0

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from upweight.data.search import round_down
 from upweight.model.forest import LEAF, NODE, Tree, VotingTree
 
 
 def unrounded(thresholds: np.ndarray) -> np.ndarray:
     """scikit-learn asks if float32(x) <= t. This is the highest double x for which that holds."""
-    below = thresholds.astype(np.float32)
-    below = np.where(below > thresholds, np.nextafter(below, -np.inf), below)
+    below = round_down(thresholds, np.dtype(np.float32))
     halfway = (below.astype(float) + np.nextafter(below, np.inf)) / 2
     return np.where(halfway.astype(np.float32) == below, halfway, np.nextafter(halfway, -np.inf))
 

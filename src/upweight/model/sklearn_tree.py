@@ -26,10 +26,8 @@ def as_sklearn_tree(member: VotingTree, n_features: int, classes: np.ndarray | N
     means = sums / np.where(weights > 0, weights, 1)[:, None]
 
     records = np.zeros(len(nodes), NODE_DTYPE)
-    records["left_child"], records["right_child"] = (
-        np.where(is_leaf, -1, child),
-        np.where(is_leaf, -1, child + 1),
-    )
+    records["left_child"] = np.where(is_leaf, -1, child)
+    records["right_child"] = np.where(is_leaf, -1, child + 1)
     records["feature"] = np.where(is_leaf, -2, nodes["feature"])
     records["threshold"] = np.where(is_leaf, -2, nodes["threshold"])
     records["n_node_samples"], records["weighted_n_node_samples"] = nodes["count"], weights

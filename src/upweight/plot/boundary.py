@@ -74,9 +74,8 @@ def _shade_regions(ax: Any, cases: Cases, axes: list[Axis], number: int) -> None
     chances, verdicts = ensemble.probabilities(scores, number), cases.verdicts(scores).reshape(side, side)
     n_classes = max(2, chances.shape[1])
     sureness = (chances.max(axis=1) * n_classes - 1) / (n_classes - 1)
-    tints = require_extra("matplotlib.colors", "plot").to_rgba_array(list(map(colour, range(n_classes))))[
-        verdicts
-    ]
+    colours = require_extra("matplotlib.colors", "plot").to_rgba_array(list(map(colour, range(n_classes))))
+    tints = colours[verdicts]
     tints[..., 3] = 0.06 + 0.22 * sureness.reshape(side, side).clip(0, 1)
     ax.imshow(
         tints, extent=[*axes[0][1:], *axes[1][1:]], origin="lower", aspect="auto", interpolation="nearest"

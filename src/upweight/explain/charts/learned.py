@@ -62,10 +62,8 @@ def _steps_chart(shape: Shape, outputs: Sequence[str], seen: np.ndarray | None, 
     low, high = ends[0] - pad, ends[-1] + pad
     if seen is not None and not np.isnan(seen).all():
         least, most = np.nanquantile(seen, [0.01, 0.99])  # an outlier would squeeze the steps together
-        low, high = (
-            min(least, max(low, np.nanmin(seen)), ends[0]),
-            max(most, min(high, np.nanmax(seen)), ends[-1]),
-        )
+        low = min(least, max(low, np.nanmin(seen)), ends[0])
+        high = max(most, min(high, np.nanmax(seen)), ends[-1])
     x = np.concatenate([[low], np.repeat(cuts, 2), [high]])
     marks = [
         Mark(LINE, x, np.repeat(values[:, k], 2), outputs[k] if outputs else "", colour(place))
