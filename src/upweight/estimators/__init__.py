@@ -1,1 +1,11 @@
-"""The scikit-learn facades."""
+"""The scikit-learn facades. Start at `base`, and then at `adaboost`.
+
+    base ─┬─ boosted ─┬─ boosting_base ── adaboost, adaboost_regressor, multiboost, gradient_boosting
+          │           └─ tuned, with search/
+          ├─ bagged ──┬─ averaged ── bagging, random_forest
+          │           └─ iterated_bagging
+          └─ stump
+
+Parts that they share: parameters, tree_parameters, scoring and warm_start; members and stages, which are
+`estimators_`; cluster and lazy_results, for Dask. Functions: comparison, bias_variance, conversion, saving.
+"""
