@@ -289,3 +289,14 @@ for command in ("{FIT} -o model", "predict model shop.csv -o out.csv", "evaluate
 """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
     assert len(predictions(Path("out.csv").read_text())) == 120
+
+
+@pytest.mark.parametrize("learner", ["", "--estimator linear"])
+def test_a_later_file_has_the_categories_and_gaps_of_training(run, learner):
+    towns = ["Ely", "", "Rye", "Ely"] * 10
+    rows = [f"{town},{i % 3},{'no' if town else 'yes'}\n" for i, town in enumerate(towns)]
+    Path("towns.csv").write_text("town,x,sold\n" + "".join(rows))
+    run(f"fit towns.csv --target sold --no-tune --no-score --n-estimators 2 {learner} -o model")
+    result = run("evaluate model towns.csv --json")
+    assert result["data"]["notes"] == []
+    assert result["scores"]["accuracy"] == 1

@@ -182,3 +182,8 @@ def test_numbers_held_as_text_are_numbers(make):
 )
 def test_codes_made_of_digits_stay_categories(codes):
     assert Schema.learn(pd.DataFrame({"code": codes}))[0].kinds == ("category",)
+
+
+def test_an_arrow_dictionary_read_as_numbers_keeps_its_gaps():
+    X = pa.table({"size": pa.array([5, None, 7, 5]).dictionary_encode()})
+    assert_array_equal(Schema.learn(X, None)[1][:, 0], [5, np.nan, 7, 5])

@@ -16,6 +16,7 @@ from upweight.cli.reading.names import Names, counted, gist, listing
 from upweight.cli.reading.numbers import decimal_mark
 from upweight.cli.reading.source import Source
 from upweight.cli.recipe import Recipe
+from upweight.model.foreign import ForeignMembers
 
 
 class LaterFile:
@@ -24,6 +25,9 @@ class LaterFile:
     def __init__(self, model: Any, recipe: Recipe, source: Source, spare: Sequence[str] = ()) -> None:
         self._schema, self._recipe, self._source = model._ensemble.schema, recipe, source
         self._readings, self._decimal, self._rows_before = dict(recipe.readings), source.options.decimal, 0
+        self._knows_categories = not isinstance(
+            model._ensemble.members, ForeignMembers
+        )  # they keep their own
         self._unseen: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
         self.names = Names(source.names)
@@ -69,7 +73,7 @@ class LaterFile:
         if self._readings[name].kind == DATE:
             self._readings[name] = cells.with_date_order(self._readings[name])
         values = cells.read(self._readings[name])
-        if self._readings[name].kind == CATEGORY:
+        if self._readings[name].kind == CATEGORY and self._knows_categories:
             values, unseen = respelled(values, known)
             if len(unseen):
                 self._unseen[name] += len(unseen)

@@ -170,7 +170,7 @@ class FrameColumn:
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         elif self._dtype == nw.Decimal or (self._dtype == nw.Boolean and series.null_count()):
             series = series.cast(nw.Float64)
-        return ArrayColumn(series.to_numpy()).numbers()
+        return ArrayColumn(without_dictionary(series).to_numpy()).numbers()
 
     def factorize(self) -> tuple[np.ndarray, Sequence[Any]]:
         if self._series.implementation.is_pandas_like():
@@ -188,7 +188,15 @@ class FrameColumn:
         return positions.fill_null(-1).to_numpy(), distinct
 
     def _plain(self) -> ArrayColumn:
-        return ArrayColumn(self._series.to_numpy())
+        return ArrayColumn(without_dictionary(self._series).to_numpy())
+
+
+def without_dictionary(series: nw.Series[Any]) -> nw.Series[Any]:
+    """Arrow fills the gaps of a dictionary column with some category when it converts it to NumPy."""
+    if not (series.implementation.is_pyarrow() and series.dtype == nw.Categorical):
+        return series
+    column = series.to_native()
+    return nw.from_native(column.cast(column.type.value_type), series_only=True).alias(series.name)
 
 
 def is_position(value: Any) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import _safe_indexing  # public, despite its name
 
-from upweight.data.columns import CATEGORY, NUMBER, FrameColumn
+from upweight.data.columns import CATEGORY, NUMBER, FrameColumn, without_dictionary
 from upweight.data.lazy import refuse_dask
 from upweight.data.schema import Schema
 
@@ -23,6 +23,8 @@ def open_user_table(X: Any) -> tuple[Schema, Any]:
             NUMBER if column.dtype.is_nested() else FrameColumn(column).kind() or NUMBER
             for column in frame.iter_columns()
         ]
+        if frame.implementation.is_pyarrow():
+            X = frame.with_columns(*map(without_dictionary, frame.iter_columns())).to_native()
     else:
         if sparse.issparse(X):
             X = X if X.format in ("csr", "csc") else X.tocsr()

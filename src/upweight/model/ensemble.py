@@ -185,7 +185,8 @@ def ensemble_of(model: Any) -> Ensemble:
     """The fitted data inside any of our estimators."""
     if not hasattr(type(model), "_ensemble"):
         raise TypeError(
-            f"Expected a fitted upweight model, not {type(model).__module__}.{type(model).__name__}"
+            f"Expected a fitted upweight model, not {type(model).__module__}.{type(model).__name__}. "
+            "Pass a Pipeline's last step, a search's best_estimator_, or from_sklearn(model)"
         )
     check_is_fitted(model)
     ensemble: Ensemble = model._ensemble
