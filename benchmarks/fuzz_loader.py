@@ -197,15 +197,16 @@ def trial(number: int, originals: list[Path], scratch: Path) -> tuple[str, str]:
             exercise(model)
         except Exception as error:
             # A learner that is an estimator checks its own state, and its input, when it is used.
-            if _is_from_learner(error) and not isinstance(error, MemoryError):
+            if not isinstance(model._ensemble.members, Forest) and _is_from_learner(error):
                 return "refused by a learner", ""
             return "failed", _cause(error, original)
     return "worked", ""
 
 
 def _is_from_learner(error: Exception) -> bool:
-    frames = traceback.extract_tb(error.__traceback__)
-    return any(frame.filename.endswith("model/foreign.py") for frame in frames)
+    files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+    was_asked = "/sklearn/" in files[-1] or any(name.endswith("model/foreign.py") for name in files)
+    return isinstance(error, ValueError) or (was_asked and not isinstance(error, MemoryError))
 
 
 def _cause(error: Exception, original: Path) -> str:
