@@ -187,3 +187,24 @@ def test_codes_made_of_digits_stay_categories(codes):
 def test_an_arrow_dictionary_read_as_numbers_keeps_its_gaps():
     X = pa.table({"size": pa.array([5, None, 7, 5]).dictionary_encode()})
     assert_array_equal(Schema.learn(X, None)[1][:, 0], [5, np.nan, 7, 5])
+
+
+@pytest.mark.parametrize(
+    "gappy", [np.ma.array([1, 9, 2], mask=[0, 1, 0]), pa.chunked_array([[1, None, 2]]).dictionary_encode()]
+)
+@pytest.mark.parametrize("model", [uw.AdaBoostClassifier(), uw.AdaBoostRegressor()])
+def test_a_hidden_gap_in_the_target_or_weights_is_refused(gappy, model):
+    for y, weights in ((gappy, None), ([0, 1, 1], gappy)):
+        with pytest.raises(ValueError, match=r"missing.* in row 1"):
+            model.fit([[0], [1], [2]], y, weights)
+
+
+def test_reordered_columns_are_noticed_when_only_some_have_names():
+    X = pd.DataFrame({0: [0, 1], "b": [1, 1]})
+    with pytest.raises(ValueError, match="same order"):
+        uw.AdaBoostClassifier().fit(X, [0, 1]).predict(X[["b", 0]])
+
+
+def test_a_lazy_frame_is_told_to_collect():
+    with pytest.raises(TypeError, match="collect"):
+        Schema.learn(pl.LazyFrame({"a": [1]}))

@@ -165,6 +165,8 @@ def _open(X: Any) -> _Source:
 
 
 def _open_array(X: Any) -> _Source:
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise TypeError("X is a LazyFrame: call its collect() first")
     array = np.asarray(X)
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
         array = np.asarray(X, object)  # NumPy would turn the numbers beside some text into text
@@ -178,7 +180,8 @@ def _open_array(X: Any) -> _Source:
 def _open_frame(X: Any) -> _Source:
     frame = nw.from_native(X, eager_only=True)
     columns, numbers = frame.columns, None
-    names = tuple(columns) if all(isinstance(name, str) for name in columns) else None
+    # Numbered columns beside named ones get names too, or a change of order would pass unseen.
+    names = tuple(map(str, columns)) if any(isinstance(name, str) for name in columns) else None
     if frame.implementation.is_pandas_like():
         if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(X.dtypes.tolist())):
             numbers = X.to_numpy()

@@ -84,7 +84,7 @@ def read_targets(y: Any, n_rows: int) -> np.ndarray:
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    weights = np.asarray(sample_weight)
+    weights = _with_gaps(sample_weight)
     if weights.shape not in ((n_rows,), ()):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows")
     weights = ArrayColumn(np.broadcast_to(weights, n_rows)).numbers().astype(float)
@@ -108,7 +108,7 @@ def _one_a_row(y: Any, n_rows: int) -> np.ndarray:
         raise ValueError("This estimator requires y to be passed, but the target y is None")
     if sparse.issparse(y):
         raise ValueError("y is a sparse matrix; pass a dense array")
-    values = np.asarray(y)
+    values = _with_gaps(y)
     if (
         values.dtype.kind in "US"
         and isinstance(y, list | tuple)
@@ -123,6 +123,15 @@ def _one_a_row(y: Any, n_rows: int) -> np.ndarray:
             f"Found inconsistent numbers of samples: X has {n_rows} rows, and y has {len(values)}"
         )
     return values
+
+
+def _with_gaps(values: Any) -> np.ndarray:
+    """As an array. NumPy alone would read what lies under a mask, or under a gap in an Arrow dictionary."""
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        return np.where(values.mask, np.array(None), values.data)
+    if getattr(values, "null_count", 0) and hasattr(values, "to_pylist"):
+        return np.array(values.to_pylist(), object)
+    return np.asarray(values)
 
 
 def _factorize(labels: np.ndarray) -> tuple[list[Any], np.ndarray]:
