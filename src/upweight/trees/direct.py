@@ -24,7 +24,8 @@ from upweight.trees.refine import add_row
 from upweight.trees.scan import Scratch, infer_zeros
 
 _DIRECT_NOISE = 1e-14
-SPARE_CELLS = 16  # a node may use twice as many cells as it has rows, and these
+SPARE_CELLS = 16  # a node may use a cell for each row, or two if they are narrow, and these
+NARROW = 4
 
 
 @inlined
@@ -78,7 +79,7 @@ def _sum_by_key(
     if feature.n_categories >= 0:
         lowest, highest = 0, missing - 1
     n_cells = max(0, highest - lowest + 1)
-    if n_cells <= 2 * keys.size + SPARE_CELLS or feature.n_categories >= 0:
+    if n_cells <= (1 + (width <= NARROW)) * keys.size + SPARE_CELLS or feature.n_categories >= 0:
         for lane in range((n_cells + 1) * width):
             cells[lane] = 0.0
         for k in range(keys.size):
@@ -113,7 +114,7 @@ def search_directly(
     """Give each node on the DIRECT list its best split."""
     state, worker, n_features = growth.state[0], worker_of(seat), growth.features.size
     vectors, work = scratch.vectors[worker], scratch.integers[worker]
-    cells, amounts, labels = scratch.floats[worker, 0], scratch.floats[worker, 1], work[1]
+    cells, amounts, labels = scratch.cells[worker], scratch.amounts[worker], work[1]
     sampling = state.max_features < n_features
     task = first_task(seat, state.n_direct, this_call())
     while task < state.n_direct:

@@ -115,7 +115,7 @@ def refine_candidates(
 ) -> None:
     """Improve the scanned nodes' candidates with the thresholds that lie inside bins."""
     state, worker, n_features = growth.state[0], worker_of(seat), growth.features.size
-    vectors, values, width = scratch.vectors[worker], scratch.floats[worker, 0], state.width
+    vectors, values, width = scratch.vectors[worker], scratch.cells[worker], state.width
     left, spent = vectors[0], vectors[2]
     n_tasks = n_blocks * state.n_scanned
     task = first_task(seat, n_tasks, this_call())

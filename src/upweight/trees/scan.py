@@ -16,7 +16,8 @@ class Scratch(NamedTuple):
     """Working memory, indexed first by worker."""
 
     vectors: np.ndarray  # (workers, 4, a cell or more) floats
-    floats: np.ndarray  # (workers, 2, many) floats
+    cells: np.ndarray  # (workers, many) floats
+    amounts: np.ndarray  # (workers, two floats a row)
     integers: np.ndarray  # (workers, 7, many)
 
 
@@ -73,7 +74,7 @@ def scan_histograms(
                 )
                 found.cut = (last + 1 << feature.shift) - 1
             elif sets is not None:  # the set is found again for the winner; this one is thrown away
-                work, order = scratch.floats[worker, 0], scratch.integers[worker, 1]
+                work, order = scratch.cells[worker], scratch.integers[worker, 1]
                 found.gain, _ = best_subset(
                     cells, feature.n_bins, criterion, bar, work, order, sets[-1 - worker]
                 )
@@ -107,7 +108,7 @@ def adopt_candidates(growth: Growth, scratch: Scratch, sets: np.ndarray | None) 
                 cells_of(growth, index, feature),
                 histogram_criterion(growth, index, scratch.vectors[0, 1]),
             )
-            work, order = scratch.floats[0, 0], scratch.integers[0, 1]
+            work, order = scratch.cells[0], scratch.integers[0, 1]
             _, node.missing_left = best_subset(
                 cells, feature.n_bins, criterion, bar_below(best), work, order, sets[index]
             )

@@ -8,7 +8,7 @@ from upweight.compiled.sorting import DIGITS
 from upweight.compiled.team import Team
 from upweight.data.bins import count_bins
 from upweight.trees import growth
-from upweight.trees.direct import SPARE_CELLS
+from upweight.trees.direct import NARROW, SPARE_CELLS
 from upweight.trees.growth import UNLIMITED, Growth
 from upweight.trees.partition import PIECE_ROWS
 from upweight.trees.scan import Scratch
@@ -68,10 +68,15 @@ class Workspace:
         self.reserve_nodes(16)
 
         direct_rows = min(n_rows, histogram_rows)
-        n_cells = max(2 * direct_rows + SPARE_CELLS, 1 << int(features["shift"].max()), 2 * n_categories) + 4
+        direct_width = min(self.width, direct_rows + 3)  # a node holds no more classes than rows
+        n_floats = max(
+            (direct_rows + SPARE_CELLS + 2) * max(direct_width, 2 * NARROW),
+            (max(1 << int(features["shift"].max()), 2 * n_categories) + 4) * self.width,
+        )
         self.scratch = Scratch(
             np.zeros((team.size, 4, self.width + 16)),
-            np.zeros((team.size, 2, n_cells * self.width + 16)),
+            np.zeros((team.size, n_floats + 16)),
+            np.zeros((team.size, 2 * direct_rows + 4)),
             np.zeros(
                 (team.size, 7, max(direct_rows + 1, self.n_features, n_categories + 1, PIECE_ROWS, DIGITS)),
                 np.int64,
