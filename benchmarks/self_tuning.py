@@ -2,7 +2,7 @@
 
     python -m benchmarks.self_tuning [--data FOLDER]
 
-FOLDER holds the public data sets as Parquet files. The search was designed on those, so it is also run on
+FOLDER holds the public data sets as Parquet files. The candidates were chosen on those, so it is also run on
 scikit-learn's bundled sets and on synthetic ones, which need no folder.
 """
 
@@ -139,7 +139,9 @@ def table(title, sets, models, figures, names, clock):
         print_row(name, results[-1])
     if results:
         results = np.array(results)
-        means = np.exp(np.log(np.maximum(results[:, :-1], 1e-9)).mean(axis=0))
+        logs = np.ma.log(results[:, :-1])
+        logs[np.ma.getmaskarray(logs).any(axis=2)] = np.ma.masked  # a flawless score has no ratio
+        means = np.exp(logs.mean(axis=0).filled(np.nan))
         summary = np.vstack([means, results[:, -1].sum(axis=0)])
         print_row("geometric mean; total seconds", summary)
         print_row("ours over the peer's", summary[:, :1] / summary[:, 1:])
@@ -162,7 +164,7 @@ def main():
     )
     for title, sets, (models, figures, names) in (
         ("Public sets", lambda: public(options.data, CLASSES, True), classifiers),
-        ("Sets that the search was not designed on", unseen_classes, classifiers),
+        ("Other sets", unseen_classes, classifiers),
         ("Regression", lambda: [*public(options.data, NUMBERS, False), *unseen_numbers()], regressors),
     ):
         for _, parts in sets():  # so that no compiling is timed

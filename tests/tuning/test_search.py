@@ -137,7 +137,7 @@ def test_an_interrupted_fit_leaves_the_old_model(monkeypatch):
     assert_array_equal(model.predict_proba(X), before)
 
 
-@pytest.mark.parametrize(("n_rows", "n_folds"), [(3, 3), (1000, 5), (5000, 3), (20_000, 1)])
+@pytest.mark.parametrize(("n_rows", "n_folds"), [(3, 3), (200, 5), (1000, 3), (5000, 2), (20_000, 1)])
 def test_more_rows_need_fewer_folds(n_rows, n_folds):
     folds = folds_of(None, n_rows)
     assert len(folds) == n_folds

@@ -167,7 +167,7 @@ class AdaBoostClassifierCV(StagedClassifier, _SelfTuning):
     min_samples_leaf, max_features, subsample
         Likewise.
     cv : int, splitter, list of splits or None
-        None takes five shuffled, stratified folds, and fewer of them as the data grows, down to a single
+        None takes five shuffled, stratified folds, and fewer as the data grows, down to a single
         hold-out. If `fit` is given `groups`, None or an integer keeps each group in one fold.
     scoring : "loss", or a scorer or its name
         What the search follows. "loss" is the log loss, and its score is the negative of that.

@@ -10,9 +10,9 @@ from upweight.data.training import Training
 
 Fold = tuple[Training, Training]  # the rows to fit, and the rows held out
 
-_ENOUGH_HELD_OUT = 2_500  # to tell candidates apart; folds are added until there are this many
+_ENOUGH_HELD_OUT = 2_000  # to tell candidates apart; folds are added until there are this many
 _MOST_HELD_OUT = 50_000
-_N_FOLDS = 5
+_FEW_ROWS = 300  # below this, five folds; above it three, which cost half as much
 
 
 def make_folds(cv: Any, data: Training, given: tuple[Any, Any, Any], seed: int) -> list[Fold]:
@@ -28,12 +28,13 @@ def make_folds(cv: Any, data: Training, given: tuple[Any, Any, Any], seed: int) 
         return _listed(data, positions, check_cv(cv).split(X, y, groups))
     if n_rows < 2:
         raise ValueError(f"Too few rows to cross-validate: n_samples = {n_rows}")
+    usual = 5 if n_rows < _FEW_ROWS else 3
     if groups is not None:
-        folds = _by_group(data, np.asarray(groups)[kept], cv, seed)
-    elif cv is None and n_rows >= _N_FOLDS * _ENOUGH_HELD_OUT:
-        return [data.hold_out(min(1 / _N_FOLDS, _MOST_HELD_OUT / n_rows), seed)]
+        folds = _by_group(data, np.asarray(groups)[kept], cv, usual, seed)
+    elif cv is None and n_rows >= usual * _ENOUGH_HELD_OUT:
+        return [data.hold_out(np.clip(n_rows / 5, _ENOUGH_HELD_OUT, _MOST_HELD_OUT) / n_rows, seed)]
     else:
-        folds = data.folds(cv or min(_N_FOLDS, n_rows), seed)
+        folds = data.folds(cv or min(usual, n_rows), seed)
     chosen, n_held = [], 0
     for fold in folds:
         chosen.append(fold)
@@ -43,7 +44,7 @@ def make_folds(cv: Any, data: Training, given: tuple[Any, Any, Any], seed: int) 
     return chosen
 
 
-def _by_group(data: Training, groups: np.ndarray, n_folds: int | None, seed: int) -> Any:
+def _by_group(data: Training, groups: np.ndarray, n_folds: int | None, usual: int, seed: int) -> Any:
     from sklearn.model_selection import GroupKFold
 
     numbers: dict[Any, int] = {}
@@ -52,7 +53,7 @@ def _by_group(data: Training, groups: np.ndarray, n_folds: int | None, seed: int
         raise ValueError("groups has missing values")
     if len(numbers) < (n_folds or 2):
         raise ValueError(f"Too few groups for {n_folds or 2} folds: there are {len(numbers)}")
-    splitter = GroupKFold(n_folds or min(_N_FOLDS, len(numbers)), shuffle=True, random_state=seed)
+    splitter = GroupKFold(n_folds or min(usual, len(numbers)), shuffle=True, random_state=seed)
     return ((data.take(rest), data.take(held)) for rest, held in splitter.split(codes, groups=codes))
 
 

@@ -11,8 +11,8 @@ from collections.abc import Callable
 from upweight.compiled.team import Team
 from upweight.estimators.search.trial import Mark, Trial
 
-_CHECKPOINTS = (1, 4, 12, 25, 35, 50, 70, 100, 140, 200, 280, 400, 560, 800)
-_PLACES = {50: 4, 100: 3, 200: 2, 400: 1}  # the candidates that go on from each of these steps
+_CHECKPOINTS = (1, 4, 12, 25, 35, 50, 70, 100, 140, 200, 280, 400)
+_PLACES = {50: 3, 100: 2, 200: 1}  # the candidates that go on from each of these steps
 _LEAST_STEPS = 50  # before a flat curve counts as finished
 _LEAST_GAIN = 0.002  # of the loss, for a doubling of the rounds to be worth it
 _LARGE_MODEL = 12_000_000  # numbers in leaves, past which a model gets no more rounds
