@@ -18,7 +18,7 @@ def loss_slopes(
 
     A share `smoothing` of each label is spread evenly over the classes.
     """
-    slopes, step = np.zeros(2), max(1, _STRETCH // scores.shape[1])
+    slopes, step = np.zeros(2), max(64, _STRETCH // scores.shape[1])
     for start in range(0, len(scores), step):
         own, truth = scores[start : start + step], labels[start : start + step]
         if own.shape[1] == 1:
@@ -102,7 +102,7 @@ def _slopes(rows: MemoryRows, smoothing: float, sharpness: float) -> np.ndarray:
 
 def _cases(rows: MemoryRows) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """Scores, labels and weights. Each label of a multi-label row is a two-class case."""
-    cover = rows.sample.cover if rows.sample.cover.size else None
+    cover = rows.user_weights
     if rows.y.ndim == 1:
         return rows.scores, rows.y, cover
     n_labels = rows.y.shape[1]

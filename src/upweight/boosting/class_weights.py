@@ -59,7 +59,7 @@ def _listed_factors(class_weight: Any, classes: np.ndarray) -> np.ndarray:
 
 
 def _class_masses(rows: MemoryRows, n_classes: int) -> np.ndarray:
-    return np.bincount(rows.y, rows.sample.cover if rows.sample.cover.size else None, n_classes).astype(float)
+    return np.bincount(rows.y, rows.user_weights, n_classes).astype(float)
 
 
 def _fractions(rows: MemoryRows) -> int:

@@ -16,7 +16,7 @@ from upweight.cli import scoring
 from upweight.cli.cluster_files import Plan, find_files, plan_reading, read_file, survey_file
 from upweight.cli.dataset import Dataset
 from upweight.cli.display import Display
-from upweight.cli.fitting import _account
+from upweight.cli.fitting import account_of
 from upweight.cli.models import ModelChoices, build
 from upweight.cli.reading.names import counted
 from upweight.cli.reading.options import ReadOptions
@@ -74,7 +74,7 @@ def fit(
     plan.recipe().attach(model)
     if output:
         model.save(output)
-    display.model(_account(model, choices) | {"seconds": time.perf_counter() - started, "notes": notes})
+    display.model(account_of(model, choices) | {"seconds": time.perf_counter() - started, "notes": notes})
     display.held_out(score)
     display.saved(output, "add -o FILE to keep the model")
 

@@ -47,7 +47,7 @@ def fit(
     recipe.attach(model)
     if output:
         model.save(output)
-    display.model(_account(model, choices) | {"seconds": time.perf_counter() - started, "notes": notes})
+    display.model(account_of(model, choices) | {"seconds": time.perf_counter() - started, "notes": notes})
     if trace:
         display.result(upweight.trace(model, data.X, data.y, **_weighted(data)), "trace")
     display.held_out(score)
@@ -74,7 +74,7 @@ def _score(model: Any, data: Dataset, folds: list[np.ndarray], display: Display)
     return scoring.judged(scoring.joined(made), scoring.joined(trivial), data.take(np.concatenate(folds)))
 
 
-def _account(model: Any, choices: ModelChoices) -> dict[str, Any]:
+def account_of(model: Any, choices: ModelChoices) -> dict[str, Any]:
     final = final_estimator(model)
     given = {name: value for name, value in choices.parameters.items() if name != "random_state"}
     chosen = model.best_params_ if is_tuned(model) else {}

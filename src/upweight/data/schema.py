@@ -81,7 +81,7 @@ class Schema:
         """A table with the training columns, as floats. An unseen category is missing."""
         source = _open(X)
         if source.names != self.names:
-            self._compare_names(source.names, owner)
+            self.compare_names(source.names, owner)
         if source.shape[1] != len(self.kinds):
             raise ValueError(
                 f"X has {source.shape[1]} features, "
@@ -130,7 +130,7 @@ class Schema:
             encoded[:, j] = values
         return _check_finite(encoded, self.names)
 
-    def _compare_names(self, names: tuple[str, ...] | None, owner: str) -> None:
+    def compare_names(self, names: tuple[str, ...] | None, owner: str) -> None:
         if names is None or self.names is None:
             has, had = ("does not have valid", "with") if names is None else ("has", "without")
             warnings.warn(f"X {has} feature names, but {owner} was fitted {had} feature names", stacklevel=2)

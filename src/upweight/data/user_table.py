@@ -43,7 +43,7 @@ def check_user_table(schema: Schema, X: Any, owner: str) -> Any:
     """As `open_user_table`, for a table that must have the training columns."""
     found, X = open_user_table(X)
     if found.names and schema.names and found.names != schema.names:
-        schema._compare_names(found.names, owner)
+        schema.compare_names(found.names, owner)
     if len(X.shape) > 1 and len(found.kinds) != len(schema.kinds):
         raise ValueError(
             f"X has {len(found.kinds)} features, "

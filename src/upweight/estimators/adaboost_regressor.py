@@ -1,16 +1,15 @@
 """AdaBoost for regression."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import RegressorMixin, is_classifier
-from sklearn.metrics import r2_score
+from sklearn.base import is_classifier
 
 from upweight.boosting.fitting import Fitting
 from upweight.boosting.loop import Booster
 from upweight.boosting.r2 import LOSSES, R2, training_errors
 from upweight.data.training import Training
+from upweight.estimators.base import StagedRegressor
 from upweight.estimators.boosted import AdaBoostAttributes
 from upweight.estimators.boosting_base import BoostingEstimator
 from upweight.estimators.parameters import Allowed, one_of
@@ -18,7 +17,7 @@ from upweight.model.ensemble import MEDIAN
 from upweight.rows.protocol import Rows
 
 
-class AdaBoostRegressor(RegressorMixin, AdaBoostAttributes, BoostingEstimator):
+class AdaBoostRegressor(StagedRegressor, AdaBoostAttributes, BoostingEstimator):
     """AdaBoost.R2: the weighted median of learners, each fitted to a bootstrap that favours hard rows.
 
     Parameters
@@ -88,13 +87,6 @@ class AdaBoostRegressor(RegressorMixin, AdaBoostAttributes, BoostingEstimator):
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        """The predictions after each round."""
-        return (self._ensemble.predictions(scores) for _, scores in self._staged_scores(X))
-
-    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
-        return (r2_score(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X))
 
     def _booster(self, rows: Rows, learner: Any, data: Training, seed: int) -> Booster:
         if data.as_given and is_classifier(self.estimator):

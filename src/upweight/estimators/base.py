@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import accuracy_score
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_random_state, get_tags
 
 from upweight.compiled.team import Team
@@ -159,3 +159,13 @@ class StagedClassifier(EnsembleClassifier):
         return (
             accuracy_score(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X)
         )
+
+
+class StagedRegressor(RegressorMixin, EnsembleEstimator):
+    """A regressor built in rounds or stages. Each `staged_` method yields its result after every one."""
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        return (self._ensemble.predictions(scores) for _, scores in self._staged_scores(X))
+
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        return (r2_score(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X))

@@ -1,10 +1,8 @@
 """Gradient boosting, with scikit-learn's parameters."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from upweight.boosting import losses
 from upweight.boosting.fitting import Fitting
@@ -14,7 +12,7 @@ from upweight.boosting.newton import Loss
 from upweight.boosting.validation import Judging, Patience
 from upweight.compiled.team import Team
 from upweight.data.training import Training
-from upweight.estimators.base import StagedClassifier
+from upweight.estimators.base import StagedClassifier, StagedRegressor
 from upweight.estimators.boosting_base import BoostingEstimator
 from upweight.estimators.members import end_nodes
 from upweight.estimators.parameters import NONE, PROPER_SHARE, Allowed, integer, number, one_of
@@ -181,7 +179,7 @@ class GradientBoostingClassifier(StagedClassifier, _GradientBoosting):
         return 0.5 if self.loss == "exponential" else 1.0
 
 
-class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
+class GradientBoostingRegressor(StagedRegressor, _GradientBoosting):
     """Gradient boosting: a sum of regression trees, each fitted to the slope of the loss so far.
 
     Parameters
@@ -270,10 +268,6 @@ class GradientBoostingRegressor(RegressorMixin, _GradientBoosting):
         self.max_bins = max_bins
         self.categorical_features = categorical_features
         self.n_jobs = n_jobs
-
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        """The predictions after each round."""
-        return (self._ensemble.predictions(scores) for _, scores in self._staged_scores(X))
 
     def _loss(self, rows: Rows, data: Training) -> Loss:
         unit = losses.unit_of_targets(rows)

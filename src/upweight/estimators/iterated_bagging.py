@@ -1,23 +1,22 @@
 """Iterated bagging, which lowers bias as well as variance."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from upweight.averaging.iterated import STOP_REASONS, bag_in_stages
 from upweight.averaging.sampling import BOOTSTRAP, Sampler
 from upweight.boosting.watchers import progress_bar
 from upweight.compiled.team import Team
 from upweight.estimators.bagged import Bagged
+from upweight.estimators.base import StagedRegressor
 from upweight.estimators.members import check_leaves
 from upweight.estimators.parameters import Allowed, integer
 from upweight.io.ensemble_codec import checked_array, require
 from upweight.model.ensemble import IDENTITY, Ensemble
 
 
-class IteratedBaggingRegressor(RegressorMixin, Bagged):
+class IteratedBaggingRegressor(StagedRegressor, Bagged):
     """A sum of bagged stages, each fitted to the out-of-bag residuals of those before it.
 
     Parameters
@@ -77,10 +76,6 @@ class IteratedBaggingRegressor(RegressorMixin, Bagged):
         self._fitted = Ensemble(data.schema, None, joined, np.ones(len(errors)), np.zeros(1), IDENTITY)
         self._facts = {"history": {"oob_rmse": errors}, "stop_reason": reason}
         return self
-
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        """The prediction after each stage. The first is plain bagging's."""
-        return (self._ensemble.predictions(scores) for _, scores in self._staged_scores(X))
 
     def _check_facts(self) -> None:
         errors = checked_array(self.history_["oob_rmse"], "oob_rmse", "f8", 1)

@@ -25,7 +25,7 @@ def lazily(model: Any, method: str, X: Any) -> Any:
             )
         names, wanted = () if is_array else tuple(X.columns), ensemble.schema.names
         if names and wanted and names != wanted:
-            ensemble.schema._compare_names(names, type(model).__name__)
+            ensemble.schema.compare_names(names, type(model).__name__)
     # One copy for all partitions, which a later fit leaves alone.
     shared = dask.delayed(_Method(copy.copy(model), method, empty), traverse=False, pure=False)
     if not is_array:

@@ -66,7 +66,7 @@ class StumpLearner:
         masses, leaves = rows.leaf_masses(2), rows.leaves()
         for field, weights in (
             ("count", None),
-            ("cover", rows.sample.cover if rows.sample.cover.size else None),
+            ("cover", rows.user_weights),
         ):
             sides = np.bincount(leaves, weights, 2)
             nodes[field] = (sides.sum(), *sides)

@@ -1,0 +1,176 @@
+"""Growing trees on rows in memory: calling the kernels, and keeping the root histogram between trees."""
+
+import numpy as np
+
+from upweight.compiled.jit import shortcuts_for
+from upweight.compiled.team import Team
+from upweight.data.bins import Table
+from upweight.data.matrix import Matrix, for_kernels
+from upweight.rows import updates
+from upweight.trees import partition
+from upweight.trees.direct import search_directly
+from upweight.trees.growth import N_TALLIES, Changes, Sample
+from upweight.trees.histogram import fill_histograms
+from upweight.trees.partition import PIECE_ROWS
+from upweight.trees.refine import refine_candidates
+from upweight.trees.workspace import TreeLimits, Workspace
+
+_MOST_DRIFT = 256 * updates.LIGHTEST  # in the running histogram, before it is rebuilt
+_CACHED_HISTOGRAM_BYTES = 512 << 10  # the part of a histogram that one thread fills at a time
+_NOTHING = np.empty(0)
+_NO_CHANGES = Changes(_NOTHING, np.empty(0, np.uint32), _NOTHING, np.empty(0, np.int64))
+
+
+class GrowingRows:
+    """The half of MemoryRows that a tree learner talks to."""
+
+    def __init__(self, X: Matrix, table: Table, sample: Sample, n_classes: int, team: Team) -> None:
+        self.X, self.table, self.edges, self.n_classes, self.team = X, table, table.edges, n_classes, team
+        self.n_rows = n_rows = X.shape[0]
+        self.sample, self.leaf_of_node = sample, np.zeros(1, np.int32)
+        self._all_rows = self.sample.bag
+        self._values = for_kernels(X) if table.spans is not None else X  # exact splits read it
+        self._cells_a_row = int(table.features["length"].sum()) / max(1, n_rows)
+        self._stump_suffices = table.sparse is None and n_classes == 2
+        has_categories = bool((table.features["n_categories"] >= 0).any())
+        self._fast = shortcuts_for(table.keys.dtype, table.sparse is None, has_categories)
+        self._totals: np.ndarray | None = None
+        self._n_pieces = max(1, -(-n_rows // PIECE_ROWS))
+        self._piece_sums = np.empty((self._n_pieces, n_classes + 8))
+        self._pieces = np.empty(0, partition.PIECE)
+        self._sides = np.empty((2, n_rows), np.uint32)
+        # How the root histogram that `_running` holds has fallen behind the weights.
+        self._running: Workspace | None = None
+        self._n_changed: int | None = None
+        self._changes = Changes(
+            np.ones(n_classes),
+            np.empty(n_rows, np.uint32),
+            np.empty(n_rows),
+            np.zeros(self._n_pieces, np.int64),
+        )
+        self._drift = np.zeros(n_classes)
+        self._piece_changes = np.empty((team.size, PIECE_ROWS))
+
+    def make_workspace(self, limits: TreeLimits) -> Workspace:
+        return Workspace(self.table.features, self.n_classes, limits, self.n_rows, self.team)
+
+    def open_root(self, space: Workspace) -> None:
+        space.growth.totals[0] = self.totals()
+        self._at_root = True
+        if self.sample.bag is not self._all_rows:
+            self.sample.node_of.fill(-1)
+            self.sample.node_of[self.sample.bag.astype(np.intp)] = 0  # NumPy's quick way needs intp
+
+    def fill_histograms(self, space: Workspace) -> None:
+        n_changed = self._n_changed if self._at_root and self._running is space else None
+        if self._at_root:
+            self._running, self._n_changed = space, None
+        if n_changed is None:
+            changes, n_added = _NO_CHANGES, self.n_rows
+            if self._at_root:
+                self._drift.fill(0)
+        else:
+            changes, n_added = self._changes, n_changed
+        size = space.n_bins * space.width
+        seat = self.team.seat(0.5 * n_added * self._cells_a_row + 0.1 * size)
+        n_blocks = 1
+        if self.table.sparse is None:
+            n_threads = self.team.size if seat else 1
+            n_blocks = min(
+                space.n_features, n_threads * (1 + 8 * size // (n_threads * _CACHED_HISTOGRAM_BYTES))
+            )
+        table = self.table
+        self._fast[fill_histograms](
+            seat, space.growth, self.sample, table.codes, table.sparse, space.scratch, n_blocks, changes
+        )
+
+    def search_rows(self, space: Workspace, n_scanned: int, n_direct: int) -> None:
+        table, growth = self.table, space.growth
+        if n_scanned and space.is_exact:
+            seat = self.team.seat(n_scanned * space.n_bins * space.width)
+            self._fast[refine_candidates](
+                seat, growth, self.sample, table.keys, table.spans, space.scratch, space.n_blocks
+            )
+        if n_direct:
+            seat = self.team.seat((n_direct - 1) * space.max_features * 500)
+            self._fast[search_directly](
+                seat, growth, self.sample, table.keys, table.sparse, space.scratch, space.sets
+            )
+
+    def divide(self, space: Workspace, n_batch: int, deeper: bool) -> None:
+        table, growth, n_pieces = self.table, space.growth, self._n_pieces + n_batch - 1
+        if n_pieces > len(self._pieces):
+            self._pieces = np.empty(2 * n_pieces, partition.PIECE)
+            self._child_sums = np.empty((2 * n_pieces, 2, space.n_sums + N_TALLIES))
+        pieces, sums = self._pieces[:n_pieces], self._child_sums
+        is_stump = self._at_root and not deeper and self._stump_suffices and self.sample.bag is self._all_rows
+        if is_stump and (
+            space.sets is None or table.features[growth.nodes[0]["feature"]]["n_categories"] < 0
+        ):
+            self._fast[partition.divide_stump](
+                self.team.seat(0.5 * self.n_rows),
+                growth,
+                self.sample,
+                table.keys,
+                pieces,
+                sums,
+                table.edges is None,
+            )
+        else:
+            seat, sides = self.team.seat(3 * space.rows_in_large_nodes), self._sides
+            self._fast[partition.divide_rows](
+                seat,
+                growth,
+                self.sample,
+                table.keys,
+                table.sparse,
+                space.scratch,
+                space.sets,
+                pieces,
+                sums,
+                sides,
+            )
+            if deeper:
+                partition.regroup_rows(seat, growth.nodes, self.sample.rows, pieces, sums, sides)
+        if table.edges is None:
+            partition.place_thresholds(growth.nodes, pieces, self._values)
+        self._at_root = False
+
+    def choose_bag(self, bag: np.ndarray | None) -> None:
+        """Grow trees on these rows alone, given in rising order; or on all."""
+        self.sample = self.sample._replace(bag=self._all_rows if bag is None else bag.astype(np.uint32))
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Call this after writing to `sample.weights` (positive, in the bag) or `sample.targets`."""
+        self._totals = self._running = None
+
+    def reweight(self, factors: np.ndarray, masses: np.ndarray) -> None:
+        """w *= factors[leaf, class]. The factors keep the total at 1; `masses` only guides the speed."""
+        totals = self.totals()
+        can_follow = self._running is not None and self._n_changed is None  # else it is already a step behind
+        n_changed, drift = self._fast[updates.reweight](
+            self.team.seat(0.6 * self.n_rows),
+            self.sample,
+            self.leaf_of_node,
+            np.ascontiguousarray(factors, float),
+            np.ascontiguousarray(masses, float),
+            totals,
+            self._changes,
+            self._drift,
+            self._piece_changes,
+            self._piece_sums,
+        )
+        if self.sample.bag is not self._all_rows:
+            self.refresh()
+        elif not can_follow or drift > _MOST_DRIFT or 3 * n_changed > 2 * self.n_rows:
+            self._running = None
+        else:
+            self._n_changed = n_changed
+
+    def totals(self) -> np.ndarray:
+        """The bag's sums, laid out like a node's."""
+        if self._totals is None:
+            self._totals = np.empty((self.n_classes or 3) + N_TALLIES)
+            partition.tally_root(self.sample, self.n_classes, self._totals)
+        return self._totals
