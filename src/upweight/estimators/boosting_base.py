@@ -31,7 +31,6 @@ from upweight.learners.foreign import ForeignLearner, takes_weights
 from upweight.learners.stump import StumpLearner
 from upweight.learners.tree import TreeLearner
 from upweight.model.ensemble import MEDIAN, Ensemble, gather_members
-from upweight.model.forest import VotingTree
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows, RowsLost
 from upweight.trees.workspace import TreeLimits
@@ -294,8 +293,6 @@ class BoostingEstimator(BoostedEstimator):
             ] or unseen
         if unseen:
             return fit_temperature(unseen, _count_cases(data))
-        if _is_one_flawless_stump(fitting.run):  # it cannot flatter itself, and its vote of 1 is arbitrary
-            return fit_temperature([fitting.rows], _count_cases(data))
         return temperature_from_training(fitting.rows, _count_cases(data))
 
     def _scored_fold(
@@ -309,14 +306,6 @@ class BoostingEstimator(BoostedEstimator):
         for each in fitting.run.rounds:
             validation.take_in(each)
         return validation.rows if fitting.run.rounds else None
-
-
-def _is_one_flawless_stump(run: loop.Run) -> bool:
-    if len(run.rounds) != 1 or run.stop_reason != loop.PERFECT_FIT:
-        return False
-    trees = [member.tree for member in run.rounds[0].members if isinstance(member, VotingTree)]
-    # A split on a set of categories can memorise rows.
-    return bool(trees) and all(len(tree.nodes) <= 3 and not tree.sets.size for tree in trees)
 
 
 def _count_cases(data: Training) -> int:
