@@ -12,6 +12,10 @@ class _KernelLibrary(JITCodeLibrary):
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+        for function in module.functions:  # unpacking Python's arguments is much code, and little work
+            if function.name.startswith("_ZN7cpython") and not function.is_declaration:
+                function.add_function_attribute("noinline")
+                function.add_function_attribute("optnone")
 
     def _optimize_final_module(self) -> None:
         passes, builder = self._codegen._module_pass_manager()

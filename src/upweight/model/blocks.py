@@ -1,5 +1,6 @@
 """Copying a block of rows into columns, which vector instructions can then compare."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,13 @@ from numba.extending import overload
 from upweight.data.matrix import SparseRows
 
 BLOCK = 256  # rows; a multiple of 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line: a vector load that straddles two costs double."""
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(n_bytes + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
 
 
 def number_used(features: np.ndarray, n_features: int) -> tuple[np.ndarray, np.ndarray]:
