@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+import upweight as uw
 from tests.reference import trees
 from tests.samples import awkward
 from upweight.compiled.team import Team
@@ -73,6 +75,16 @@ def test_best_first_growth_matches_scikit_learn(search, n_leaves):
     np.testing.assert_allclose(
         np.sort(splits["threshold"]), np.sort(theirs.tree_.threshold[theirs.tree_.feature >= 0])
     )
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_nodes_summed_in_halves_match_scikit_learn(n_classes):
+    X, y = awkward(0, 30_000, n_classes, gaps=False)
+    X, tree = np.clip(X, -9, 9).round(1), DecisionTreeClassifier(max_depth=3)
+    ours, theirs = (
+        kind(tree, n_estimators=8).fit(X, y) for kind in (uw.AdaBoostClassifier, AdaBoostClassifier)
+    )
+    np.testing.assert_allclose(ours.estimator_weights_, theirs.estimator_weights_, rtol=1e-9)
 
 
 @pytest.mark.parametrize("search", ["histograms", "direct"])

@@ -19,6 +19,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     if target.exists() and not target.is_file():  # a device or a pipe, which must not be replaced
         yield target
         return
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"Cannot write {path}: the folder {target.parent} is read-only")
     draft = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
     try:
         draft.touch()

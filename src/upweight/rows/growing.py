@@ -10,7 +10,7 @@ from upweight.rows import updates
 from upweight.trees import partition
 from upweight.trees.direct import search_directly
 from upweight.trees.growth import N_TALLIES, Changes, Sample
-from upweight.trees.histogram import fill_histograms
+from upweight.trees.histogram import complete_histograms, fill_histograms
 from upweight.trees.partition import PIECE_ROWS
 from upweight.trees.refine import refine_candidates
 from upweight.trees.workspace import TreeLimits, Workspace
@@ -80,9 +80,23 @@ class GrowingRows:
                 space.n_features, n_threads * (1 + 8 * size // (n_threads * _CACHED_HISTOGRAM_BYTES))
             )
         table = self.table
+        halve_root = self._at_root and n_added >= 2 * space.halved_rows
+        if halve_root:
+            space.reserve_slots(2)
         self._fast[fill_histograms](
-            seat, space.growth, self.sample, table.codes, table.sparse, space.scratch, n_blocks, changes
+            seat,
+            space.growth,
+            self.sample,
+            table.codes,
+            table.sparse,
+            space.scratch,
+            n_blocks,
+            changes,
+            halve_root,
         )
+        if halve_root or not self._at_root:
+            seat = seat and self.team.seat(0.5 * size * space.n_slots)
+            self._fast[complete_histograms](seat, space.growth, self.team.size if seat else 1, halve_root)
 
     def search_rows(self, space: Workspace, n_scanned: int, n_direct: int) -> None:
         table, growth = self.table, space.growth

@@ -34,6 +34,7 @@ STATE = np.dtype(
         ("min_split", "i8"),
         ("max_features", "i8"),
         ("histogram_rows", "i8"),  # smaller nodes are searched directly
+        ("halved_rows", "i8"),  # a histogram of this many is summed in two halves
         # The newest nodes are [first_new, n_nodes).
         ("first_new", "i8"),
         ("n_nodes", "i8"),

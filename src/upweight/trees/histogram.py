@@ -1,4 +1,8 @@
-"""Summing rows into histograms. Threads take different features, so no sum depends on their number."""
+"""Summing rows into histograms.
+
+Threads take different features. A large node's rows are also summed in two halves, which spares each thread
+the other's rows. It is halved however many threads there are, so no sum depends on their number.
+"""
 
 import numpy as np
 
@@ -91,6 +95,15 @@ def _sibling(index: int) -> int:
     return index + 1 if index & 1 else index - 1
 
 
+@inlined
+def _spare_slot(growth: Growth, index: int, halve_root: bool) -> int:
+    """Where the second half of a node's rows is summed, or -1 if they are summed in one go."""
+    if index == 0:
+        return 1 if halve_root else -1
+    is_large = growth.totals[index, COUNT] >= growth.state[0].halved_rows
+    return growth.nodes[_sibling(index)].slot if is_large and _is_subtracted(growth, _sibling(index)) else -1
+
+
 @kernel
 def fill_histograms(
     seat: int,
@@ -101,44 +114,74 @@ def fill_histograms(
     scratch: Scratch,
     n_blocks: int,
     changes: Changes,
+    halve_root: bool,
 ) -> None:
-    """Fill the slot of each new node that has one.
+    """Sum the rows of each new node that has a slot and is not subtracted. `complete_histograms` follows.
 
-    With `changes` the new node is the root, and its slot holds the last tree's root. That is
-    brought up to date: each class is scaled, and then the rows that changed in another way are corrected.
+    With `changes` the new node is the root, and its slot holds the last tree's root. That is brought up to
+    date: each class is scaled, and then the rows that changed in another way are corrected.
     """
     state, features, width = growth.state[0], growth.features, growth.state[0].width
+    n_new, is_update = state.n_nodes - state.first_new, changes.scales.size > 0
+    task = first_task(seat, n_blocks * n_new, this_call())
+    while task < n_blocks * n_new:
+        block, index = task // n_new, state.first_new + task % n_new
+        node, spare = growth.nodes[index], _spare_slot(growth, index, halve_root)
+        n_halves = 1 + (spare >= 0)
+        first_half, last_half, n_groups = 0, n_halves - 1, n_blocks
+        if (
+            n_halves == 2 and n_blocks % 2 == 0
+        ):  # this task takes one half of the rows, and twice the features
+            n_groups = n_blocks // 2
+            first_half = last_half = block // n_groups
+        group = block % n_groups
+        first, stop = group * features.size // n_groups, (group + 1) * features.size // n_groups
+        for half in range(
+            first_half, last_half + 1 if node.slot >= 0 and not _is_subtracted(growth, index) else 0
+        ):
+            offsets = scratch.integers[worker_of(seat), 0, : stop - first]
+            for j in range(first, stop):
+                offsets[j - first] = features[j].first_bin * width
+            histogram, rows = growth.histograms[spare if half else node.slot], rows_of(sample, node)
+            end = offsets[-1] + (features[stop - 1].n_bins + 1) * width
+            _rescale(histogram[offsets[0] : end], width, changes.scales, half > 0 or not is_update)
+            n_pieces = changes.counts.size if is_update else n_halves
+            for piece in range(half * n_pieces // n_halves, (half + 1) * n_pieces // n_halves):
+                if is_update:
+                    source, start, length = changes.rows, piece * PIECE_ROWS, changes.counts[piece]
+                else:
+                    source, start = rows, piece * rows.size // n_halves
+                    length = (piece + 1) * rows.size // n_halves - start
+                own, amounts = source[start : start + length], changes.amounts[start:]
+                _add_rows(histogram, state, offsets, first, codes, sparse, sample, own, amounts)
+        task = next_task(seat, task, n_blocks * n_new)
+
+
+@kernel
+def complete_histograms(seat: int, growth: Growth, n_blocks: int, halve_root: bool) -> None:
+    """Add up the halves, and subtract each summed node from its parent to get its sibling."""
+    state, size = growth.state[0], growth.histograms.shape[1]
     n_new = state.n_nodes - state.first_new
     task = first_task(seat, n_blocks * n_new, this_call())
     while task < n_blocks * n_new:
         block, index = task // n_new, state.first_new + task % n_new
-        node = growth.nodes[index]
-        if node.slot >= 0 and not _is_subtracted(growth, index):
-            first, stop = block * features.size // n_blocks, (block + 1) * features.size // n_blocks
-            offsets = scratch.integers[worker_of(seat), 0, : stop - first]
-            for j in range(first, stop):
-                offsets[j - first] = features[j].first_bin * width
-            begin, end = offsets[0], offsets[-1] + (features[stop - 1].n_bins + 1) * width
-            histogram = growth.histograms[node.slot]
-            own = histogram[begin:end]
-            _rescale(own, width, changes.scales)
-            for piece in range(changes.counts.size if changes.scales.size else 1):
-                rows, amounts = rows_of(sample, node), changes.amounts[piece * PIECE_ROWS :]
-                if changes.scales.size:
-                    rows = changes.rows[piece * PIECE_ROWS : piece * PIECE_ROWS + changes.counts[piece]]
-                _add_rows(histogram, state, offsets, first, codes, sparse, sample, rows, amounts)
-            if index and _is_subtracted(growth, _sibling(index)):
-                parent = growth.histograms[growth.nodes[node.parent].slot, begin:end]
-                sibling = growth.histograms[growth.nodes[_sibling(index)].slot, begin:end]
-                for lane in range(own.size):
-                    sibling[lane] = parent[lane] - own[lane]
+        node, spare = growth.nodes[index], _spare_slot(growth, index, halve_root)
+        begin, end = block * size // n_blocks, (block + 1) * size // n_blocks
+        own, other_half = growth.histograms[node.slot, begin:end], growth.histograms[spare, begin:end]
+        for lane in range(own.size if spare >= 0 else 0):
+            own[lane] += other_half[lane]
+        if index and _is_subtracted(growth, _sibling(index)):
+            parent = growth.histograms[growth.nodes[node.parent].slot, begin:end]
+            sibling = growth.histograms[growth.nodes[_sibling(index)].slot, begin:end]
+            for lane in range(own.size):
+                sibling[lane] = parent[lane] - own[lane]
         task = next_task(seat, task, n_blocks * n_new)
 
 
 @inlined
-def _rescale(cells: np.ndarray, width: int, scales: np.ndarray) -> None:
-    """Multiply each class by its scale; or clear the cells, if there are no scales."""
-    if scales.size == 0:
+def _rescale(cells: np.ndarray, width: int, scales: np.ndarray, clear: bool) -> None:
+    """Multiply each class by its scale, or clear the cells."""
+    if clear:
         for lane in range(cells.size):
             cells[lane] = 0.0
     elif width == 2:

@@ -51,6 +51,11 @@ class Workspace:
         state["min_leaf"] = min(limits.min_samples_leaf, UNLIMITED)
         state["min_split"] = min(max(limits.min_samples_split, 2 * limits.min_samples_leaf), UNLIMITED)
         state["histogram_rows"] = histogram_rows = self._break_even(features, n_rows)
+        is_dense = features["zero_bin"][0] < 0
+        self.halved_rows = (
+            max(2000, 6 * self.n_bins * self.width // self.n_features) if is_dense else UNLIMITED
+        )
+        state["halved_rows"] = self.halved_rows
         self.growth = Growth(
             state,
             features,

@@ -89,11 +89,20 @@ def survey(part: Part) -> Survey | None:
 
 
 def count_names(part: Part, j: int, label: str) -> NameCounts | None:
-    if not len(X := part.given[0]):
-        return None
-    is_array = isinstance(X, np.ndarray)
-    column = ArrayColumn(X[:, j]) if is_array else FrameColumn(nw.from_native(X.iloc[:, j], series_only=True))
-    return NameCounts(label, count_categories(*column.factorize()))
+    return NameCounts(label, count_categories(*_column(part, j).factorize())) if len(part.given[0]) else None
+
+
+def declares_categories(part: Part, j: int) -> int:
+    return int(_column(part, j).is_declared_categorical())
+
+
+def _column(part: Part, j: int) -> ArrayColumn | FrameColumn:
+    X = part.given[0]
+    return (
+        ArrayColumn(X[:, j])
+        if isinstance(X, np.ndarray)
+        else FrameColumn(nw.from_native(X.iloc[:, j], series_only=True))
+    )
 
 
 def conform(part: Part, agreed: Training, owner: str) -> None:

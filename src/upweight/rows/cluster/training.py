@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from upweight.compiled.team import Team
-from upweight.data.columns import CATEGORY, choose_categories
+from upweight.data.columns import CATEGORY, NUMBER, choose_categories, spells_numbers
 from upweight.data.lazy import is_dask
 from upweight.data.quantile_bins import Edges, bin_by_edges, find_edges
 from upweight.data.schema import Schema
@@ -66,14 +66,22 @@ class ShardedTraining(Training):
         partitions.each(parts.learn, categorical, classify, multilabel)
         if (found := partitions.total(parts.survey)) is None:
             raise ValueError("There are no rows to fit: X is empty, or every sample weight is zero")
-        schema, categories = Schema(found.names, found.kinds, {}), {}
+        schema, kinds, categories = Schema(found.names, found.kinds, {}), list(found.kinds), {}
         for j in (j for j, kind in enumerate(schema.kinds) if kind == CATEGORY):
             counts = partitions.total(parts.count_names, j, schema.labels[j]).counts
+            # A partition may be too small to show that its text is really numbers.
+            if (
+                isinstance(categorical, str)
+                and spells_numbers(counts)
+                and not partitions.total(parts.declares_categories, j)
+            ):
+                kinds[j] = NUMBER
+                continue
             try:
                 categories[j] = choose_categories(counts, asked=not isinstance(categorical, str))
             except ValueError as error:
                 raise ValueError(f"Column {schema.labels[j]!r} cannot be read: {error}") from error
-        schema = replace(schema, categories=categories)
+        schema = replace(schema, kinds=tuple(kinds), categories=categories)
         agreed = Training(schema, None, np.empty((0,) * found.y_ndim), found.classes, None, None)
         return cls._conformed(partitions, agreed, "the model")
 
