@@ -320,3 +320,10 @@ def test_a_fit_in_memory_does_not_import_dask():
         "sys.exit('dask' in sys.modules or 'distributed' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_numbers_held_as_text_are_numbers_though_no_partition_shows_it(client):
+    X = pd.DataFrame({"price": [f"{value:.2f}" for value in np.linspace(1, 9, 60)]})
+    y = pd.Series(np.arange(60) >= 25)
+    model = uw.AdaBoostClassifier().fit(frames(X[:30], X[30:]), frames(y[:30], y[30:]))
+    assert model.predict(pd.DataFrame({"price": ["1.01", "8.99"]})).tolist() == [False, True]
