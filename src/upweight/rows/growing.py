@@ -145,7 +145,7 @@ class GrowingRows:
                 sides,
             )
             if deeper:
-                partition.regroup_rows(seat, growth.nodes, self.sample.rows, pieces, sums, sides)
+                self._fast[partition.regroup_rows](seat, growth.nodes, self.sample.rows, pieces, sums, sides)
         if table.edges is None:
             partition.place_thresholds(growth.nodes, pieces, self._values)
         self._at_root = False
