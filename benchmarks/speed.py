@@ -5,12 +5,21 @@ Without a folder, the rows on real data are skipped.
 """
 
 import importlib
+import multiprocessing
+import sys
 from pathlib import Path
 
 from benchmarks.harness import CORES, HEADER
 from benchmarks.options import parser_for
 
 SUITES = sorted(path.stem for path in Path(__file__).with_name("suites").glob("[a-z]*.py"))
+
+
+def report(name, folder):
+    print(f"\n## {name} ({CORES} cores)\n\n{HEADER}", flush=True)
+    for result in importlib.import_module(f"benchmarks.suites.{name}").run(folder):
+        print(result, flush=True)
+
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)
@@ -19,6 +28,9 @@ if __name__ == "__main__":
     )
     arguments = parser.parse_args()
     for name in arguments.suites or SUITES:
-        print(f"\n## {name} ({CORES} cores)\n\n{HEADER}", flush=True)
-        for result in importlib.import_module(f"benchmarks.suites.{name}").run(arguments.data):
-            print(result, flush=True)
+        # A process each: starting a Dask cluster sets OMP_NUM_THREADS=1 for everything that follows it.
+        process = multiprocessing.get_context("spawn").Process(target=report, args=(name, arguments.data))
+        process.start()
+        process.join()
+        if process.exitcode:
+            sys.exit(f"The suite {name} failed")

@@ -35,10 +35,14 @@ class Team:
     """The calling thread and its helpers. Use it in a `with` block, from one thread at a time."""
 
     def __init__(self, n_jobs: int | None = 1) -> None:
-        self.size = count_workers(n_jobs)
+        self._n_jobs = n_jobs
         self._pool: ThreadPoolExecutor | None = None
         self._helpers: list[Future[None]] = []
         self._work_alone = 0.0
+
+    @functools.cached_property
+    def size(self) -> int:
+        return count_workers(self._n_jobs)  # not before it is needed: predicting one row never asks
 
     def __enter__(self) -> Self:
         return self
