@@ -5,7 +5,7 @@ Without a folder, the rows on real data are skipped.
 """
 
 import importlib
-import multiprocessing
+import subprocess
 import sys
 from pathlib import Path
 
@@ -27,10 +27,9 @@ if __name__ == "__main__":
         "suites", nargs="*", metavar="SUITE", help=f"some of {', '.join(SUITES)}; by default all"
     )
     arguments = parser.parse_args()
-    for name in arguments.suites or SUITES:
-        # A process each: starting a Dask cluster sets OMP_NUM_THREADS=1 for everything that follows it.
-        process = multiprocessing.get_context("spawn").Process(target=report, args=(name, arguments.data))
-        process.start()
-        process.join()
-        if process.exitcode:
-            sys.exit(f"The suite {name} failed")
+    if len(arguments.suites) == 1:
+        report(arguments.suites[0], arguments.data)
+    else:  # a process each: a Dask cluster sets OMP_NUM_THREADS=1 for everything that follows it
+        data = ["--data", arguments.data] if arguments.data else []
+        for name in arguments.suites or SUITES:
+            subprocess.run([sys.executable, "-m", "benchmarks.speed", name, *data], check=True)
