@@ -37,14 +37,11 @@ class LocalShards:
         return sum(answer(shard, actions, question) for shard in self._shards)
 
 
-class ShardedRows:
-    """Shards that were binned by the same edges. `features` describes those bins."""
+class QueuedCalls:
+    """Actions wait for the next question, and make the trip with it."""
 
-    def __init__(
-        self, shards: Shards, features: np.ndarray, edges: np.ndarray, n_classes: int, team: Team
-    ) -> None:
-        self.edges: np.ndarray | None = edges
-        self._shards, self.features, self._n_classes, self._team = shards, features, n_classes, team
+    def __init__(self, shards: Shards) -> None:
+        self._shards = shards
         self._pending: list[Call] = []
 
     def each(self, action: Callable[..., object], *args: Any) -> None:
@@ -53,6 +50,17 @@ class ShardedRows:
     def total(self, question: Callable[..., Any], *args: Any) -> Any:
         actions, self._pending = self._pending, []
         return self._shards.exchange(actions, (question, args))
+
+
+class ShardedRows(QueuedCalls):
+    """Shards that were binned by the same edges. `features` describes those bins."""
+
+    def __init__(
+        self, shards: Shards, features: np.ndarray, edges: np.ndarray, n_classes: int, team: Team
+    ) -> None:
+        super().__init__(shards)
+        self.edges: np.ndarray | None = edges
+        self.features, self._n_classes, self._team = features, n_classes, team
 
     def make_workspace(self, limits: TreeLimits) -> Workspace:
         self.each(_make_workspace, limits)

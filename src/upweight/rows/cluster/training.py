@@ -1,6 +1,6 @@
 """A training set whose rows stay on the workers. The client agrees their schema, classes and bins."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
@@ -16,26 +16,19 @@ from upweight.data.training import Training
 from upweight.rows.cluster import parts
 from upweight.rows.cluster.partitions import compute_blocks
 from upweight.rows.cluster.transport import DaskShards, current_client
-from upweight.rows.sharded import Call, ShardedRows
+from upweight.rows.sharded import Call, QueuedCalls, ShardedRows
 
 _FEWEST_POINTS, _POINTS_A_BIN = 32_768, 128  # in a column's summary, over all partitions
 
 
-class Partitions:
-    """The workers' `Part`s. As with rows, actions wait for the next question."""
+class Partitions(QueuedCalls):
+    """The workers' `Part`s."""
 
     def __init__(self, X: Any, y: Any, sample_weight: Any, n_jobs: int | None, closing: ExitStack) -> None:
         client, self.n_jobs, self.closing = current_client(), n_jobs, closing
-        self._shards = DaskShards(client, compute_blocks(client, X, y, sample_weight), n_jobs)
-        self._pending: list[Call] = []
-        closing.callback(self._shards.close)
-
-    def each(self, action: Callable[..., object], *args: Any) -> None:
-        self._pending.append((action, args))
-
-    def total(self, question: Callable[..., Any], *args: Any) -> Any:
-        actions, self._pending = self._pending, []
-        return self._shards.exchange(actions, (question, args))
+        shards = DaskShards(client, compute_blocks(client, X, y, sample_weight), n_jobs)
+        super().__init__(shards)
+        closing.callback(shards.close)
 
 
 @dataclass(frozen=True)
