@@ -3,15 +3,13 @@
 import warnings
 
 import numpy as np
-import pandas as pd
-import polars as pl
-from scipy import sparse
 from sklearn import ensemble
 from sklearn.base import is_classifier
 from sklearn.tree import DecisionTreeClassifier
 
 import upweight as uw
-from benchmarks.harness import CORES, Result, best_time, synthetic
+from benchmarks.harness import CORES, Result, best_time
+from benchmarks.tables import kinds, shapes
 
 NAMESAKES = [
     f"{family}{task}"
@@ -36,21 +34,9 @@ def pairs():
 
 
 def tables():
-    X, y = synthetic(5000, 20, seed=2)
-    doubles = X + np.random.default_rng(0).normal(scale=1e-9, size=X.shape)
-    yield "5,000 x 20 float32", X, y
-    yield "float64 by columns", np.asfortranarray(doubles), y
-    yield "pandas", pd.DataFrame(doubles).add_prefix("x"), y
-    yield "Polars", pl.DataFrame(doubles), y
-    yield "100 x 4", *synthetic(100, 4)
-    yield "50,000 x 4", *synthetic(50_000, 4)
-    yield "200 x 2,000", *synthetic(200, 2000)
-    yield "20 classes", *synthetic(2000, 20, 20)
-    X = sparse.random_array((3000, 1000), density=0.01, rng=0, format="csr", dtype=np.float32)
-    yield (
-        "sparse 3,000 x 1,000",
-        sparse.csr_matrix(X),
-        (X @ np.random.default_rng(0).normal(size=1000) ** 3 > 0).astype(int),
+    yield from kinds(5000, 20)
+    yield from shapes(
+        tall=(50_000, 4), wide=(200, 2000), many_classes=(2000, 20), mostly_zeros=(3000, 1000, 0.01)
     )
 
 

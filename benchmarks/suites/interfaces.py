@@ -1,33 +1,13 @@
 """Fit and predict through each kind of table, and on each shape of data."""
 
-import numpy as np
-import pandas as pd
-import polars as pl
-from scipy import sparse
-
 import upweight as uw
-from benchmarks.harness import Result, fastest, gbms, our_time, synthetic
+from benchmarks.harness import Result, fastest, gbms, our_time
+from benchmarks.tables import kinds, shapes
 
 
 def tables():
-    X, y = synthetic(50_000, 30, seed=1)
-    doubles = X + np.random.default_rng(0).normal(scale=1e-9, size=X.shape)
-    yield "50,000 x 30, float32 by rows", X, y
-    yield "float32 by columns", np.asfortranarray(X), y
-    yield "float64 by rows", doubles, y
-    yield "float64 by columns", np.asfortranarray(doubles), y
-    yield "pandas", pd.DataFrame(doubles).add_prefix("x"), y
-    yield "Polars", pl.DataFrame(doubles), y
-    yield "tiny, 100 x 4", *synthetic(100, 4)
-    yield "tall, 1,000,000 x 6", *synthetic(1_000_000, 6)
-    yield "wide, 500 x 20,000", *synthetic(500, 20_000)
-    yield "20 classes, 20,000 x 30", *synthetic(20_000, 30, 20)
-    X = sparse.random_array((50_000, 5000), density=0.005, rng=0, format="csr", dtype=np.float32)
-    yield (
-        "sparse, 50,000 x 5,000, 0.5% full",
-        sparse.csr_matrix(X),
-        X @ np.random.default_rng(0).normal(size=5000) ** 3 > 0,
-    )
+    yield from kinds(50_000, 30)
+    yield from shapes(tall=(1_000_000, 6), many_classes=(20_000, 30), mostly_zeros=(50_000, 5000, 0.005))
 
 
 def compare(title, X, y, depth):
@@ -47,4 +27,4 @@ def compare(title, X, y, depth):
 def run(folder):
     for title, X, y in tables():
         for depth in 1, 4:
-            yield from compare(title, X, y.astype(int), depth)
+            yield from compare(title, X, y, depth)
