@@ -22,7 +22,7 @@ from upweight.estimators.base import EnsembleClassifier
 from upweight.estimators.members import check_leaves
 from upweight.estimators.parameters import FLAG, NONE, Allowed, integer, number
 from upweight.estimators.warm_start import check_same_learners
-from upweight.io.ensemble_codec import checked_array, require
+from upweight.io.checks import checked_array, require
 from upweight.model.ensemble import IDENTITY, SHARES, Ensemble, count_outputs
 from upweight.model.foreign import ForeignMembers
 

@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from upweight.estimators.base import EnsembleEstimator
 from upweight.estimators.members import Indexable, Members, check_leaves
 from upweight.estimators.parameters import RULES
-from upweight.io.ensemble_codec import checked_array, require
+from upweight.io.checks import checked_array, require
 from upweight.model.ensemble import MEDIAN, VOTES
 
 

@@ -12,7 +12,7 @@ from upweight.estimators.bagged import Bagged
 from upweight.estimators.base import StagedRegressor
 from upweight.estimators.members import check_leaves
 from upweight.estimators.parameters import Allowed, integer
-from upweight.io.ensemble_codec import checked_array, require
+from upweight.io.checks import checked_array, require
 from upweight.model.ensemble import IDENTITY, Ensemble
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from upweight.compiled.team import Team
 from upweight.data.matrix import Matrix
-from upweight.io.ensemble_codec import require
+from upweight.io.checks import require
 from upweight.model.ensemble import Ensemble, count_outputs
 from upweight.model.foreign import ForeignVoter
 from upweight.model.forest import Forest, VotingTree

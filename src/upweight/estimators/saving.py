@@ -13,7 +13,8 @@ import upweight
 from upweight.estimators.base import EnsembleEstimator
 from upweight.estimators.parameters import check_parameters
 from upweight.io.archive import read_archive, write_archive
-from upweight.io.ensemble_codec import decode_ensemble, encode_ensemble, require
+from upweight.io.checks import require
+from upweight.io.ensemble_codec import decode_ensemble, encode_ensemble
 from upweight.io.foreign_codec import pack_estimator, pack_unfitted, unpack_estimator
 
 _SKLEARN_TREES = ("DecisionTreeClassifier", "DecisionTreeRegressor")

@@ -9,6 +9,7 @@ import numpy as np
 from upweight.data import limits
 from upweight.data.columns import CATEGORY, KINDS
 from upweight.data.schema import Schema
+from upweight.io.checks import checked_array, require
 from upweight.io.foreign_codec import pack_estimator, unpack_estimator
 from upweight.model.ensemble import CLASS_LINKS, LINKS, MEDIAN, MULTILABEL, VOTES, Ensemble, count_outputs
 from upweight.model.foreign import READINGS, VALUE, ForeignMembers, ForeignVoter
@@ -33,21 +34,6 @@ _FOREST_ARRAYS = {
     "starts": ("i8", 2),
 }
 _LABEL_TYPES = re.compile(r"[<|]([biuf][1248]|O|U|[mM]8\[\w+\])")
-
-
-def require(holds: Any, complaint: str) -> None:
-    if not np.all(holds):
-        raise ValueError(complaint)
-
-
-def checked_array(value: Any, name: str, dtype: Any, ndim: int, *, finite: bool = True) -> np.ndarray:
-    require(
-        isinstance(value, np.ndarray) and value.dtype == dtype and value.ndim == ndim,
-        f"{name} has the wrong type",
-    )
-    require(not finite or np.isfinite(value).all(), f"{name} is not finite")
-    array: np.ndarray = value
-    return array
 
 
 def encode_ensemble(ensemble: Ensemble, pack: Callable[[Any], Any] = pack_estimator) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from upweight.estimators.search.trial import Mark, Trial
-from upweight.io.ensemble_codec import checked_array, require
+from upweight.io.checks import checked_array, require
 
 
 def as_record(standings: list[tuple[Trial, Mark]], n_rounds: int | None) -> dict[str, Any]:
