@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 from sklearn.metrics import balanced_accuracy_score, log_loss, r2_score
 
 import upweight as uw
@@ -300,3 +301,22 @@ def test_a_later_file_has_the_categories_and_gaps_of_training(run, learner):
     result = run("evaluate model towns.csv --json")
     assert result["data"]["notes"] == []
     assert result["scores"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "task"),
+    [
+        ("y", [*range(12)], "regression"),
+        ("y", [3, 4, 5] * 4, "classification"),
+        ("y", [*range(25)] * 3, "regression"),
+        ("label", [*range(25)] * 3, "classification"),
+    ],
+)
+def test_python_and_the_command_line_guess_the_same_task(run, name, values, task):
+    table = pd.DataFrame({"x": np.array(values) + 0.5, name: values})
+    table.to_csv("data.csv", index=False)
+    assert run(f"fit data.csv -t {name} --no-tune --no-score --json")["data"]["task"] == task
+    assert (
+        uw.compare(table[["x"]], table[name], cv=2, models={"any": DummyRegressor()}, scoring="r2").task
+        == task
+    )

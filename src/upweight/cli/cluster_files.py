@@ -125,10 +125,7 @@ def plan_reading(
     labels = sorted({label for each in surveys for label in each.labels})
     if len(labels) == 1:
         raise ValueError(f"The target, {plan.target!r}, is {labels[0]!r} in every row: nothing to learn")
-    # The rule asks whether the values recur three times on average.
-    task = choices.task or roles.infer_task(
-        plan.target, kind, pa.array(labels * min(3, n_labelled // len(labels)))
-    )
+    task = choices.task or roles.infer_task(plan.target, kind, np.array(labels), n_labelled)
     left_out = dict.fromkeys(plan.dropped, "--drop")
     for name in plan.candidates:
         votes: Any = Counter()

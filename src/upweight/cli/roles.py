@@ -13,6 +13,7 @@ from upweight.cli.reading.cells import filled, is_text, sample
 from upweight.cli.reading.columns import CATEGORY, NUMBER
 from upweight.cli.reading.names import counted, gist, listing, positional_name
 from upweight.data.limits import MOST_CATEGORIES
+from upweight.data.task import are_class_codes
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 _FEW = 20
@@ -21,17 +22,12 @@ _ID_NAME = re.compile(
     r"^(index|row_?(number|num)?|no\.?|#|unnamed: 0|__index_level_0__)$)"
     r"|[a-z](Id|ID)$|编号|序号"
 )
-_CLASS_NAME = re.compile(r"class|label|category", re.IGNORECASE)
 
 
-def infer_task(name: str, kind: str, values: Any) -> str:
-    """Text is classes, and so are two values, or a few whole numbers that recur."""
-    if kind == CATEGORY:
-        return CLASSIFICATION
-    distinct = pc.unique(values).to_numpy()
-    is_few = len(distinct) <= _FEW or bool(_CLASS_NAME.search(name))
-    is_codes = is_few and 3 * len(distinct) <= len(values) and (distinct == np.floor(distinct)).all()
-    return CLASSIFICATION if is_codes or len(distinct) <= 2 else REGRESSION
+def infer_task(name: str, kind: str, distinct: np.ndarray, n_rows: int) -> str:
+    """As `compare` does. Two fractions are classes too, since they can be written as labels."""
+    is_classes = kind == CATEGORY or len(distinct) <= 2 or are_class_codes(distinct, n_rows, name)
+    return CLASSIFICATION if is_classes else REGRESSION
 
 
 def seldom_repeats(text: Any) -> bool:

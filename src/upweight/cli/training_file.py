@@ -144,8 +144,9 @@ class _TrainingFile:
         return reading, values
 
     def _task_and_targets(self, kind: str, values: Any) -> tuple[str, np.ndarray]:
-        task = self.choices.task or roles.infer_task(self.target, kind, values)
-        if pc.count_distinct(values).as_py() == 1:
+        seen = np.asarray(pc.unique(values))
+        task = self.choices.task or roles.infer_task(self.target, kind, seen, len(values))
+        if len(seen) == 1:
             raise ValueError(
                 f"The target, {self.target!r}, is {values[0].as_py()!r} in every row: nothing to learn"
             )

@@ -14,6 +14,7 @@ from sklearn.model_selection import check_cv, cross_validate
 
 from upweight.boosting.watchers import progress_bar
 from upweight.data.columns import is_position
+from upweight.data.task import are_class_codes
 from upweight.data.training import Training
 from upweight.estimators.adaboost import AdaBoostClassifier
 from upweight.estimators.adaboost_regressor import AdaBoostRegressor
@@ -25,7 +26,6 @@ from upweight.estimators.parameters import NONE, Allowed, check_values, integer,
 from upweight.estimators.random_forest import RandomForestClassifier, RandomForestRegressor
 from upweight.explain.display import Result, Table
 
-_MOST_GUESSED_CLASSES = 20
 _RULES = {
     "task": one_of("auto", "classification", "regression"),
     "cv": integer(2)
@@ -135,7 +135,7 @@ def compare(
     Parameters
     ----------
     task : "auto", "classification" or "regression"
-        "auto" takes text, flags and up to 20 distinct whole numbers for classes.
+        "auto" takes text, flags and up to 20 whole numbers that recur for classes.
     cv : int, splitter or list of (train, test)
         An integer makes shuffled folds, stratified for classes.
     scoring : str, callable or None
@@ -184,7 +184,7 @@ def _holds_classes(y: Any) -> bool:
         values = np.array(values.tolist())
     if values.dtype.kind not in "iuf":
         return True
-    return len(np.unique(values)) <= _MOST_GUESSED_CLASSES and bool((values == np.round(values)).all())
+    return are_class_codes(np.unique(values), len(values), str(getattr(y, "name", "")))
 
 
 def _evaluate(name: str, model: Any, X: Any, y: np.ndarray, folds: list[Any], scorer: Any) -> Entry:
