@@ -72,3 +72,11 @@ def test_estimators_are_a_table_of_unshrunk_trees():
     assert [len(stage) for stage in ours] == [3] * 20
     assert ours.apply(X).shape == theirs.apply(X).shape
     np.testing.assert_array_equal(ours.apply(X)[:, 7, 2], ours.estimators_[7, 2].apply(X))
+
+
+@pytest.mark.parametrize("unit", [0.5, 0.1, 1 / 3])
+@pytest.mark.parametrize("loss", ["absolute_error", "huber", "quantile"])
+def test_weights_that_reach_a_quantile_exactly_act_as_whole_ones_do(loss, unit):
+    whole = np.random.default_rng(0).integers(1, 4, len(Y))
+    ours, theirs = both("GradientBoostingRegressor", Y, whole, loss=loss, max_depth=1)
+    np.testing.assert_allclose(ours.fit(X, Y, whole * unit).predict(X), theirs.predict(X), rtol=1e-9)

@@ -17,6 +17,7 @@ from upweight.rows.protocol import Rows
 _CANDIDATE = np.dtype([("key", "u8"), ("weight", "f8"), ("group", "u8")])
 _SIGN = np.uint64(1 << 63)
 _NOTE = "quantile candidates"
+_ROUNDING = 1e-12  # weights such as 0.1 often reach a rank exactly, and their sum must not fall just short
 
 
 def lower_quantiles(
@@ -26,7 +27,7 @@ def lower_quantiles(
 
     The groups are the leaves, over the rows in the bag; or there is one, of all rows.
     """
-    n_groups = len(ranks)
+    n_groups, ranks = len(ranks), ranks * (1 - _ROUNDING)
     keys, below, shift = np.zeros(n_groups, np.uint64), np.zeros(n_groups), 64
     rows.each(_enlist, values_of, by_leaf)
     while shift:
