@@ -26,8 +26,10 @@ def problem(n_classes, n_rows=1500):
 
 def expected_failures(estimator):
     """scikit-learn's AdaBoost has no `class_weight`, and misses that check's bar with the same weights."""
-    failures = {"check_class_weight_classifiers": "a pure leaf keeps its class, however light"}
-    if getattr(estimator, "algorithm", None) == "logit":
+    algorithm, failures = getattr(estimator, "algorithm", None), {}
+    if algorithm != "real":
+        failures["check_class_weight_classifiers"] = "a pure leaf keeps its class, however light"
+    if algorithm == "logit":
         reason = "two classes have the same score on some rows, and rounding picks one"
         failures |= {
             f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
