@@ -208,3 +208,17 @@ def test_reordered_columns_are_noticed_when_only_some_have_names():
 def test_a_lazy_frame_is_told_to_collect():
     with pytest.raises(TypeError, match="collect"):
         Schema.learn(pl.LazyFrame({"a": [1]}))
+
+
+@pytest.mark.parametrize("frequency", ["D", "M", "Q", "Y"])
+def test_a_period_is_the_date_on_which_it_starts(frequency):
+    dates = pd.DataFrame({"when": pd.to_datetime(["2020-01-01", None, "1969-01-01"])})
+    schema, encoded = Schema.learn(dates.assign(when=dates["when"].dt.to_period(frequency)))
+    assert schema.kinds == ("date",)
+    assert_array_equal(encoded, schema.encode(dates))
+
+
+@pytest.mark.parametrize("values", [[1, 2**70], [None, 2]])
+def test_128_bit_integers_are_numbers(values):
+    frame = pl.DataFrame({"count": pl.Series(values, dtype=pl.Int128)})
+    assert_array_equal(Schema.learn(frame)[1][:, 0], np.array(values, float))

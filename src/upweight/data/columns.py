@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from upweight.data.frame_types import plainly_typed
 from upweight.data.limits import MOST_CATEGORIES
 
 _FEW_CATEGORIES = 32
@@ -150,7 +151,8 @@ class ArrayColumn:
 
 class FrameColumn:
     def __init__(self, series: nw.Series[Any]) -> None:
-        self._series, self._dtype = series, series.dtype
+        self._series = plainly_typed(series)
+        self._dtype = self._series.dtype
 
     def kind(self) -> str | None:
         if self._dtype.is_nested():

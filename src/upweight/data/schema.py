@@ -25,6 +25,7 @@ from upweight.data.columns import (
     is_position,
     spells_numbers,
 )
+from upweight.data.frame_types import suits_numpy
 from upweight.data.lazy import refuse_dask
 from upweight.data.matrix import Matrix
 
@@ -185,7 +186,7 @@ def _open_frame(X: Any) -> _Source:
     if frame.implementation.is_pandas_like():
         if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(X.dtypes.tolist())):
             numbers = X.to_numpy()
-    elif columns and all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values()):
+    elif columns and all(map(suits_numpy, frame.schema.values())):
         numbers = frame.to_numpy()
     return _Source(frame.shape, names, numbers, lambda j: FrameColumn(frame.get_column(columns[j])))
 
