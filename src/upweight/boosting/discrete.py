@@ -13,7 +13,7 @@ import numpy as np
 
 from upweight.boosting.loop import NO_BETTER_THAN_CHANCE, PERFECT_FIT, Round
 from upweight.boosting.replay import revisit
-from upweight.compiled.jit import kernel
+from upweight.compiled.jit import compact, kernel
 from upweight.learners.protocol import Learner
 from upweight.model.ensemble import count_outputs
 from upweight.model.foreign import ForeignVoter
@@ -25,6 +25,7 @@ _ROUNDING = 1e-12
 
 
 @kernel
+@compact
 def weighted_error(masses: np.ndarray, verdicts: np.ndarray, choose: bool) -> float:
     """With `choose`, first give each leaf its heaviest class; the lowest wins a tie."""
     wrong = total = 0.0
@@ -40,6 +41,7 @@ def weighted_error(masses: np.ndarray, verdicts: np.ndarray, choose: bool) -> fl
 
 
 @kernel
+@compact
 def fill_tables(
     verdicts: np.ndarray,
     alpha: float,

@@ -55,6 +55,12 @@ def view(function: Function) -> Function:
     return cast(Function, _compile(function, inline="always"))
 
 
+def compact(function: Function) -> Function:
+    """Put this under `kernel` or `inner` where no loop gains from being unrolled: it compiles sooner."""
+    vars(function)["is_compact"] = True
+    return function
+
+
 class Shortcuts(dict[Any, Any]):
     """`shortcuts[kernel](...)` skips Numba's look at the arguments' types, which takes a microsecond for
     each named tuple. Every call must have the types of the first."""

@@ -24,7 +24,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from upweight.compiled.jit import inner, kernel
+from upweight.compiled.jit import compact, inner, kernel
 
 # A team's memory is one board and then a seat for each worker, each on cache lines of its own.
 SLOT_WORDS = 16
@@ -135,6 +135,7 @@ def worker_of(seat: int) -> int:
 
 
 @inner
+@compact
 def next_task(seat: int, task: int, n_tasks: int) -> int:
     """The next task for this thread, or n_tasks if none is left."""
     if seat == 0:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.jit import compact, inlined, inner, kernel
 
 FEATURE = np.dtype(
     [
@@ -72,6 +72,7 @@ def midpoint(below: float, above: float) -> float:
 
 
 @inner
+@compact
 def cut_runs(sizes: np.ndarray, max_bins: int, alone: int, bin_ends: np.ndarray) -> int:
     """Group runs of equal values into bins of near-equal size; write the run that follows each bin.
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from upweight.compiled.intrinsics import bit_length, float_bits
-from upweight.compiled.jit import inlined, inner, kernel, signed
+from upweight.compiled.jit import compact, inlined, inner, kernel, signed
 from upweight.compiled.sorting import DIGITS, SHORT, insertion_sort, sort_pairs
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.compiled.team import Team
@@ -130,6 +130,7 @@ def _unpack(values: np.ndarray, lossy: bool, cells: np.ndarray, order: np.ndarra
 
 
 @inner
+@compact
 def _break_ties(values: np.ndarray, low_bits: int, order: np.ndarray, work: np.ndarray) -> None:
     pairs, all_equal = work[0, : order.size], True
     for k in range(order.size):
@@ -144,6 +145,7 @@ def _break_ties(values: np.ndarray, low_bits: int, order: np.ndarray, work: np.n
 
 
 @inner
+@compact
 def _assign_keys(
     feature: np.record,
     order: np.ndarray,

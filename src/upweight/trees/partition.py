@@ -6,7 +6,7 @@ Nodes are handled in pieces of a fixed size, so that sums do not depend on the n
 import numpy as np
 
 from upweight.compiled.intrinsics import add_any_order
-from upweight.compiled.jit import inlined, inner, kernel, signed
+from upweight.compiled.jit import compact, inlined, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex, midpoint
 from upweight.data.matrix import SparseRows, value_at
@@ -87,6 +87,7 @@ def _cut_into_pieces(growth: Growth, pieces: np.ndarray) -> None:
 
 
 @inner
+@compact
 def _collect(growth: Growth, pieces: np.ndarray, sums: np.ndarray) -> None:
     """Total the children, and lay out their rows. A node's first piece gets its nearest rows to the cut."""
     head = pieces[0]

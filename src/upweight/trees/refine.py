@@ -26,7 +26,8 @@ def _corners_beat(
 @inlined
 def _reach_squared(before: float, after: float, spread: float) -> float:
     """The most that D² can be inside a bin, given D at its ends and Σ w·|y - mean| over its rows."""
-    return (abs(before + after) + spread) ** 2 / 4
+    reach = (abs(before + after) + spread) / 2
+    return reach * reach
 
 
 @inner

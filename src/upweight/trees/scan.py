@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from upweight.compiled.jit import inlined, inner, kernel, view
+from upweight.compiled.jit import compact, inlined, inner, kernel, view
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.trees.criteria import Criterion, bar_below, best_subset, best_threshold, criterion_of
 from upweight.trees.growth import COUNT, NO_SPLIT, NOT_DRAWN, SCANNED, TIE, Growth, draw_feature, wins_tie
@@ -84,6 +84,7 @@ def scan_histograms(
 
 
 @inner
+@compact
 def adopt_candidates(growth: Growth, scratch: Scratch, sets: np.ndarray | None) -> None:
     """Give each scanned node its best candidate. The node's seed settles ties between features."""
     for position in range(growth.state[0].n_scanned):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from upweight.compiled.jit import inlined, inner, kernel, signed
+from upweight.compiled.jit import compact, inlined, inner, kernel, signed
 from upweight.model.forest import LEAF
 from upweight.trees.growth import (
     BATCH,
@@ -42,6 +42,7 @@ def _can_split(state: np.record, node: np.record, totals: np.ndarray) -> bool:
 
 
 @inner
+@compact
 def _confirm_batch(growth: Growth) -> None:
     """Undo splits that rounding error proposed, and send unseen missing values with the majority."""
     for index in growth.lists[BATCH, : growth.state[0].n_batch]:
@@ -74,6 +75,7 @@ def _give_slot(growth: Growth, index: int, slot: int) -> int:
 
 
 @kernel
+@compact
 def plan_search(growth: Growth, seed: int) -> tuple[int, int, int]:
     """List the new nodes to scan and to search directly. Returns their numbers, and the slots in use.
 
@@ -115,6 +117,7 @@ def plan_all_histograms(growth: Growth) -> int:
 
 
 @kernel
+@compact
 def pick_all(growth: Growth, scratch: Scratch, sets: np.ndarray | None) -> int:
     """Settle the searches. Without a limit on leaves, every node that has a split is in the next batch."""
     adopt_candidates(growth, scratch, sets)
@@ -128,6 +131,7 @@ def pick_all(growth: Growth, scratch: Scratch, sets: np.ndarray | None) -> int:
 
 
 @kernel
+@compact
 def open_children(growth: Growth, n_batch: int, edges: np.ndarray | None) -> tuple[bool, int]:
     """Make two children for each node of the batch. Returns whether any of them may be split in turn,
     and how many rows lie in nodes large enough to share between threads.
@@ -147,6 +151,7 @@ def open_children(growth: Growth, n_batch: int, edges: np.ndarray | None) -> tup
 
 
 @kernel
+@compact
 def write_tree(
     growth: Growth,
     sets: np.ndarray | None,
