@@ -90,11 +90,11 @@ def plot_calibration(model, X, y, ax):
 
 
 def plot_decision_boundary(model, X, y, ax):
-    """DecisionBoundaryDisplay takes only models of two features. This is its grid, of 100 by 100."""
+    """DecisionBoundaryDisplay takes only models of two features. The grid is as fine as upweight's."""
     X, pair = check_array(X, accept_sparse=True), np.argsort(-model.feature_importances_)[:2]
     trace(model, X, y)  # for the weights
     some = X[:1000].toarray() if sparse.issparse(X) else X[:1000]
-    side = min(100, int((2e7 / X.shape[1]) ** 0.5))
+    side = min(400, int((2e7 / X.shape[1]) ** 0.5))
     across, up = np.meshgrid(*np.linspace(some[:, pair].min(axis=0), some[:, pair].max(axis=0), side).T)
     grid = np.tile(np.median(some, axis=0), (side**2, 1))
     grid[:, pair] = np.column_stack([across.ravel(), up.ravel()])

@@ -1,7 +1,7 @@
 """The user's rows and their true answers, as a fitted model reads them."""
 
 import numbers
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,11 +13,12 @@ from upweight.compiled.team import Team
 from upweight.data.columns import NUMBER
 from upweight.data.matrix import Matrix
 from upweight.data.schema import Schema
-from upweight.data.targets import read_label_table, read_labels, read_targets, read_weights
+from upweight.data.targets import number_classes, read_label_table, read_labels, read_targets, read_weights
 from upweight.data.user_table import take_rows
 from upweight.explain.description import final_estimator
 from upweight.model.ensemble import IDENTITY, MULTILABEL, SHARES, Ensemble, ensemble_of
 from upweight.model.forest import Forest
+from upweight.model.narrowing import narrow
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,13 @@ class Cases:
             self, X=take_rows(self.X, rows), y=self.y[rows], weights=weights, positions=self.positions[rows]
         )
 
+    def narrowed(self, also: Sequence[int] = (0,)) -> Self:
+        """A copy of the table; if the members are trees, of only the columns that they use, and `also`."""
+        if not isinstance(self.ensemble.members, Forest):
+            return self.take(np.arange(len(self)))
+        ensemble, X = narrow(self.ensemble, self.X, also)
+        return replace(self, ensemble=ensemble, X=X)
+
     def some_rows(self, most: int) -> np.ndarray:
         """At most so many of the rows, in order; the same ones each time."""
         if len(self) <= most:
@@ -77,7 +85,11 @@ class Cases:
     def staged(self) -> Iterator[np.ndarray]:
         """The scores after each round, in one array that the next step may overwrite."""
         for n_rounds, scores in enumerate(self.ensemble.staged_scores(self.X), 1):
-            yield scores * (self.ensemble.n_rounds / n_rounds) if self.is_average else scores
+            yield self.so_far(scores, n_rounds)
+
+    def so_far(self, sums: np.ndarray, n_rounds: int) -> np.ndarray:
+        """The scores that so many rounds would give alone, from what they add to the whole model's."""
+        return sums * (self.ensemble.n_rounds / n_rounds) if self.is_average else sums
 
     @cached_property
     def encoded(self) -> tuple[Schema, Matrix]:
@@ -111,7 +123,7 @@ class Cases:
             return scores[:, 0]
         if self.y.ndim > 1:
             return scores > 0
-        return (scores[:, 0] > 0).astype(int) if scores.shape[1] == 1 else scores.argmax(axis=1)
+        return (scores[:, 0] > 0).view(np.uint8) if scores.shape[1] == 1 else scores.argmax(axis=1)
 
     def misses(self, scores: np.ndarray) -> np.ndarray:
         """For each row: whether it is wrong, the share of its labels that are, or its absolute error."""
@@ -144,8 +156,7 @@ def checked_count(value: Any, name: str) -> int:
 
 
 def column_of(X: Matrix, feature: int) -> np.ndarray:
-    values = X[:, [feature]]
-    return (values.toarray() if sparse.issparse(values) else values)[:, 0].astype(float)
+    return (X[:, [feature]].toarray()[:, 0] if sparse.issparse(X) else X[:, feature]).astype(float)
 
 
 def as_shares(weights: np.ndarray) -> np.ndarray:
@@ -159,8 +170,9 @@ def _read_answers(ensemble: Ensemble, y: Any, n_rows: int) -> np.ndarray:
     if ensemble.link == MULTILABEL:
         return read_label_table(y, n_rows, len(ensemble.baseline)).astype(int)
     labels = read_labels(y, n_rows)
+    distinct, positions = number_classes(labels)
     codes = {label: code for code, label in enumerate(ensemble.classes.tolist())}
-    found = np.fromiter((codes.get(label, -1) for label in labels.tolist()), np.intp, n_rows)
+    found = np.array([codes.get(label, -1) for label in distinct.tolist()])[positions]
     if found.min() < 0:
         row = int(found.argmin())
         raise ValueError(

@@ -92,11 +92,9 @@ def importances_of(model: Any) -> dict[str, float]:
         shares = ensemble.members.gains(len(ensemble.schema.kinds), None)
     if shares is None:
         return {}
-    return {
-        ensemble.schema.labels[j]: float(shares[j])
-        for j in np.argsort(-shares, kind="stable")
-        if shares[j] > 0
-    }
+    used = np.flatnonzero(shares > 0)
+    ranked = used[np.argsort(-shares[used], kind="stable")].tolist()
+    return {ensemble.schema.labels[j]: float(shares[j]) for j in ranked}
 
 
 def _members(ensemble: Ensemble) -> str:

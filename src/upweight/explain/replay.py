@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 
 from upweight.explain.cases import Cases, as_shares
 from upweight.explain.description import final_estimator
-from upweight.model.ensemble import softmax
+from upweight.model.ensemble import MEDIAN, softmax
 
 _LIGHTEST = float(np.finfo(np.float64).eps)  # as in the fit, no weight sinks below this
 
@@ -29,7 +29,7 @@ class Step(NamedTuple):
     number: int
     weights: np.ndarray | None  # going in
     says: np.ndarray  # what the round alone adds to the scores
-    scores: np.ndarray
+    scores: np.ndarray  # the next step may overwrite them
     update: Update
 
     @property
@@ -52,9 +52,14 @@ def _rescaled(weights: np.ndarray, exponents: np.ndarray) -> tuple[np.ndarray, A
 
 
 def _discrete(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarray, vote: float) -> Update:
+    """w *= exp(±alpha) / Z. Shrinking the right rows alone comes to the same, and cannot overflow."""
     wrong = cases.verdicts(says) != cases.y
-    after, log_z = _rescaled(weights, np.where(wrong, vote / 2, -vote / 2))
-    return Update(after, float(weights[wrong].sum() / weights.sum()), vote / 2, log_z)
+    missed, total = float(np.einsum("i,i", weights, wrong)), float(weights.sum())
+    shrink = math.exp(-vote) if missed else 1.0
+    z = missed + (total - missed) * shrink
+    after = weights * np.array([shrink / z, 1 / z]).take(wrong)
+    np.maximum(after, _LIGHTEST * (weights > 0), out=after)
+    return Update(after, missed / total, vote / 2, math.log(z) + (vote if missed else -vote) / 2)
 
 
 def _rated(cases: Cases, weights: np.ndarray, says: np.ndarray, scores: np.ndarray, vote: float) -> Update:
@@ -131,20 +136,24 @@ class Replay(NamedTuple):
         if self.rule is _logit and weights is not None:
             start = np.zeros((len(cases), len(ensemble.baseline)))
             weights = _logit(cases, weights, start, start, 0.0).weights
-        for index, (says, scores) in enumerate(
-            zip(ensemble.round_outputs(cases.X), cases.staged(), strict=True)
-        ):
+        for index, (says, scores) in enumerate(_rounds(cases)):
             update = Update(None)
             if self.rule is not None and weights is not None:
                 update = self.rule(cases, weights, says, scores, float(ensemble.round_weights[index]))
-            yield Step(
-                index + 1,
-                weights,
-                says * ensemble.n_rounds if cases.is_average else says,
-                scores.copy(),
-                update,
-            )
+            yield Step(index + 1, weights, cases.so_far(says, 1), scores, update)
             weights = update.weights
+
+
+def _rounds(cases: Cases) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """What each round says, and the scores after it."""
+    ensemble = cases.ensemble
+    if ensemble.link == MEDIAN:
+        yield from zip(ensemble.round_outputs(cases.X), cases.staged(), strict=True)
+        return
+    sums = np.tile(ensemble.baseline, (len(cases), 1))
+    for n_rounds, says in enumerate(ensemble.round_outputs(cases.X), 1):
+        sums += says
+        yield says, cases.so_far(sums, n_rounds)
 
 
 def rule_name(model: Any) -> str:
@@ -153,13 +162,17 @@ def rule_name(model: Any) -> str:
     return str(estimator._facts.get("rule") or estimator._rule()) if hasattr(estimator, "_rule") else ""
 
 
-def boosted_cases(model: Any, X: Any, y: Any, sample_weight: Any) -> Cases:
-    """The rows as the fit boosted them: without those held out or weightless, and weighted by class."""
-    cases = Cases.read(model, X, y, sample_weight)
-    if not hasattr(final_estimator(model), "_boosted_rows"):
+def as_boosted(cases: Cases, model: Any, X: Any, y: Any, sample_weight: Any) -> Cases:
+    """The cases as the fit boosted them: without those held out or weightless, and weighted by class.
+
+    They were read from the other arguments.
+    """
+    estimator = final_estimator(model)
+    is_plain = sample_weight is None and getattr(estimator, "class_weight", None) is None
+    if not hasattr(estimator, "_boosted_rows") or (is_plain and not estimator._facts.get("held_out")):
         return cases
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X .* feature names")  # just given
-        data = final_estimator(model)._boosted_rows(X, y, sample_weight)
+        data = estimator._boosted_rows(X, y, sample_weight)
     cases = cases if data.kept is None else cases.take(data.kept)
     return replace(cases, weights=as_shares(np.ones(len(cases)) if data.weights is None else data.weights))

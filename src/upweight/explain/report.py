@@ -17,7 +17,7 @@ from upweight.explain.display import Result, Table, plain, render
 from upweight.explain.hard_rows import HardRows, hardest
 from upweight.explain.margins import margins_at
 from upweight.explain.metrics import Metric, confusion_of, metrics_of
-from upweight.explain.replay import Replay, boosted_cases
+from upweight.explain.replay import Replay, as_boosted
 from upweight.explain.words import counted, value_text
 from upweight.io.files import replacing
 
@@ -82,7 +82,7 @@ def report(model: Any, X: Any, y: Any, *, title: str | None = None) -> Report:
     replay = Replay.of(model, staged)
     if replay.rule is not None:
         with contextlib.suppress(ValueError):  # too few rows to hold any out, so not the fit's
-            replay = Replay.of(model, boosted_cases(model, X, y, None).sample(n_staged))
+            replay = Replay.of(model, as_boosted(given, model, X, y, None).sample(n_staged))
 
     metrics = metrics_of(cases)
     hard = hardest(_least_sure(cases, min(n_staged, _HARD_CANDIDATES)), _HARD_ROWS)

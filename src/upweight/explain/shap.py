@@ -13,7 +13,7 @@ from upweight.data.schema import Schema
 from upweight.explain import shap_kernels
 from upweight.explain.display import Result, Table, plain
 from upweight.explain.expectation import Flow, mean_outputs, output_of, why_not_additive
-from upweight.explain.shapes import has_shapes, shapes_of
+from upweight.explain.shapes import centred_steps, has_shapes
 from upweight.explain.words import aligned, counted, number, value_text
 from upweight.model.ensemble import Ensemble, ensemble_of
 
@@ -67,14 +67,12 @@ class ShapValues(Result):
         if not len(self.values):
             return [Table(title)]
         values = self.values.reshape(*self.values.shape[:2], -1)
-        sizes = np.abs(values).mean(axis=(0, 2))
-        lowest = values.min(axis=(0, 2))
-        highest = values.max(axis=(0, 2))
+        lowest, highest = values.min(axis=(0, 2)), values.max(axis=(0, 2))
+        sizes = {j: np.abs(values[:, j]).mean() for j in np.flatnonzero((lowest < 0) | (highest > 0))}
         signed = aligned([lowest.min(), highest.max()])
         rows = [
             (names[j], signed(sizes[j]).lstrip("+"), signed(lowest[j]), signed(highest[j]))
-            for j in np.argsort(-sizes, kind="stable")
-            if sizes[j]
+            for j in sorted(sizes, key=lambda j: -sizes[j])
         ]
         base = "the base values" if self.output_names else f"the base value, {number(self.base_values[0])}"
         note = f"With {base}, a row's values add up to {self.method}."
@@ -108,29 +106,13 @@ def shap_values(model: Any, X: Any) -> ShapValues:
 
 def _fill_from_stumps(ensemble: Ensemble, X: Matrix, out: np.ndarray, team: Team) -> np.ndarray:
     """Stumps never mix features, so a feature's SHAP value is its centred shape function."""
-    card = shapes_of(ensemble)
-    if shapes := sorted(card.values(), key=lambda shape: shape.feature):
-        features = np.array([shape.feature for shape in shapes])
-        starts = np.cumsum([0, *(len(shape.values) + 1 for shape in shapes)])
-        cuts, table = np.empty(starts[-1]), np.empty((out.shape[1], starts[-1]))
-        for shape, low, high in zip(shapes, starts.tolist(), starts[1:].tolist(), strict=False):
-            cuts[low : low + len(shape.thresholds)] = shape.thresholds
-            table[:, low : high - 1], table[:, high - 1] = shape.values.T, shape.missing
-        categorical, size = ensemble.schema.n_categories[features] >= 0, (team.size, shap_kernels.STEP_BLOCK)
-        seat = team.seat(3.0 * X.shape[0] * len(shapes))
-        shap_kernels.explain_steps(
-            seat,
-            features,
-            categorical,
-            starts,
-            cuts,
-            table,
-            for_kernels(X),
-            out,
-            np.empty(size),
-            np.empty(size, np.int64),
-        )
-    return card.intercept
+    features, starts, thresholds, values, base = centred_steps(ensemble)
+    steps = features, ensemble.schema.n_categories[features] >= 0, starts, thresholds, values.T.ravel()
+    scratch = (np.empty((team.size, shap_kernels.STEP_BLOCK), dtype) for dtype in (float, np.int64))
+    shap_kernels.explain_steps(
+        team.seat(3.0 * X.shape[0] * len(features)), *steps, for_kernels(X), out, *scratch
+    )
+    return base
 
 
 def _fill_from_trees(ensemble: Ensemble, X: Matrix, out: np.ndarray, team: Team) -> np.ndarray:

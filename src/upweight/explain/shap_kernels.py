@@ -207,7 +207,7 @@ def explain_steps(
 ) -> None:
     """out[feature, output, row] = the row's step of each shape function.
 
-    Shape s owns [starts[s], starts[s + 1]) of `cuts` and `table`: its steps, then the missing value.
+    The functions are laid out as in `Steps`, but `table` has all of one output's values, then the next's.
     """
     n_tasks = (out.shape[2] + STEP_BLOCK - 1) // STEP_BLOCK
     cells, steps = all_cells[worker_of(seat)], all_steps[worker_of(seat)]
@@ -216,21 +216,22 @@ def explain_steps(
         first = task * STEP_BLOCK
         n_rows = min(STEP_BLOCK, out.shape[2] - first)
         for s in range(len(features)):
-            feature, low, last = features[s], starts[s], starts[s + 1] - 2
+            feature, own = features[s], cuts[starts[s, 0] : starts[s + 1, 0]]
+            missing = starts[s + 1, 1] - starts[s, 1] - 1
             for k in range(n_rows):
-                cells[k], steps[k] = value_at(X, first + k, feature), low
+                cells[k], steps[k] = value_at(X, first + k, feature), 0
             if categorical[s]:
                 for k in range(n_rows):
                     steps[k] += np.int64(cells[k]) if cells[k] >= 0 else 0
-            elif last - low > _FEW_THRESHOLDS:
+            elif len(own) > _FEW_THRESHOLDS:
                 for k in range(n_rows):
-                    steps[k] = first_at_least(cuts, low, last, cells[k])
+                    steps[k] = first_at_least(own, 0, len(own), cells[k])
             else:
-                for cut in cuts[low:last]:
+                for cut in own:
                     for k in range(n_rows):
                         steps[k] += cells[k] > cut
-            for output in range(len(table)):
-                target, heights = out[feature, output, first:], table[output]
+            for output in range(out.shape[1]):
+                target, heights = out[feature, output, first:], table[output * starts[-1, 1] + starts[s, 1] :]
                 for k in range(n_rows):
-                    target[k] = heights[np.uint64(last + 1 if np.isnan(cells[k]) else steps[k])]
+                    target[k] = heights[np.uint64(missing if np.isnan(cells[k]) else steps[k])]
         task = next_task(seat, task, n_tasks)

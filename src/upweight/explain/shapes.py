@@ -1,5 +1,6 @@
 """A stump ensemble as one exact step function for each feature."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +13,7 @@ from upweight.explain.display import Result, Table, plain
 from upweight.explain.expectation import Flow, mean_outputs, output_of, why_not_additive
 from upweight.explain.words import aligned, listed_in_lines, value_text
 from upweight.model.ensemble import Ensemble, ensemble_of
-from upweight.model.forest import LEAF
-from upweight.model.steps import are_stumps, collapse
+from upweight.model.steps import Steps, are_stumps, collapse
 
 _MOST_NAMES = 100  # of categories with the same value
 
@@ -45,11 +45,6 @@ class Shape(Result):
     @property
     def categories(self) -> tuple[str, ...] | None:
         return self._schema.categories.get(self.feature)
-
-    @property
-    def spread(self) -> float:
-        """The most that the feature can move an output."""
-        return float(np.ptp(np.concatenate([self.values, self.missing[None]]), axis=0).max())
 
     def steps(self) -> list[tuple[str, np.ndarray]]:
         """Each condition in words, with what it adds to each output."""
@@ -125,9 +120,9 @@ def _scorecard(
 
 def count_cells(ensemble: Ensemble) -> int:
     """At most how many numbers the shape functions of these stumps take: one for each step and output."""
-    forest = ensemble.forest
-    used = np.unique(forest.nodes["feature"][forest.nodes["feature"] != LEAF])
-    return int(len(forest) + ensemble.schema.n_categories[used].clip(0).sum()) * len(ensemble.baseline)
+    forest, categories = ensemble.forest, ensemble.schema.categories
+    used = categories.keys() & forest.nodes["feature"].tolist() if categories else ()
+    return (len(forest) + sum(len(categories[j]) for j in used)) * len(ensemble.baseline)
 
 
 def has_shapes(ensemble: Ensemble, most_cells: int = MOST_SHAPE_CELLS) -> bool:
@@ -135,31 +130,44 @@ def has_shapes(ensemble: Ensemble, most_cells: int = MOST_SHAPE_CELLS) -> bool:
     return is_of_stumps and count_cells(ensemble) <= most_cells
 
 
-def shapes_of(ensemble: Ensemble) -> Shapes:
-    forest, schema, n_outputs = ensemble.forest, ensemble.schema, len(ensemble.baseline)
-    method, slope, intercept = output_of(ensemble)
+def centred_steps(ensemble: Ensemble) -> Steps:
+    """In the units of the model's output. Each function averages 0, and the constant is the mean output."""
+    forest, n_outputs = ensemble.forest, len(ensemble.baseline)
     if (n_cells := count_cells(ensemble)) > MOST_SHAPE_CELLS:
         raise ValueError(
             f"The shape functions would take {n_cells:,} numbers, and the limit is {MOST_SHAPE_CELLS:,}. "
             "Use upweight.shap_values."
         )
-    functions = collapse(forest, schema.n_categories, n_outputs)[1]
-    used, owners = np.unique(forest.nodes["feature"][forest.starts[:-1, 0]], return_inverse=True)
-    centres = mean_outputs(forest, Flow.of(forest), n_outputs, owners)
-    outputs, lanes = (
-        (tuple(map(str, np.asarray(ensemble.classes))), slice(None)) if n_outputs > 1 else ((), 0)
+    steps, (_, slope, intercept) = (
+        collapse(forest, ensemble.schema.n_categories, n_outputs),
+        output_of(ensemble),
     )
+    # Group 0 is the stumps that split nothing.
+    groups = steps.features.searchsorted(forest.nodes["feature"][forest.starts[:-1, 0]], "right")
+    centres = mean_outputs(forest, Flow.of(forest), n_outputs, groups)
+    values = (steps.values - centres[1:].repeat(np.diff(steps.starts[:, 1]), axis=0)) * slope
+    return steps._replace(
+        values=values, constant=(ensemble.baseline + centres.sum(axis=0)) * slope + intercept
+    )
+
+
+def shapes_of(ensemble: Ensemble) -> Shapes:
+    features, starts, thresholds, values, intercept = centred_steps(ensemble)
+    highest, lowest = (extreme.reduceat(values, starts[:-1, 1]) for extreme in (np.maximum, np.minimum))
+    outputs = tuple(map(str, np.asarray(ensemble.classes))) if len(intercept) > 1 else ()
+    values, intercept = (values, intercept) if outputs else (values[:, 0], intercept[0])
     shapes = []
-    for feature, (cuts, values, missing) in functions.items():
-        centre = centres[used.searchsorted(feature)]
+    for feature, (first, stop) in zip(features.tolist(), itertools.pairwise(starts.tolist()), strict=True):
+        cuts, own = thresholds[first[0] : stop[0]], values[first[1] : stop[1] - 1]
         # A stump that only parts off the missing values has every number on one side.
-        first, stop = np.isneginf(cuts).sum(), (cuts < np.inf).sum()
-        values = values[first : len(values) - len(cuts) + stop]
-        scaled = (((part - centre) * slope)[..., lanes] for part in (values, missing))
-        shapes.append(Shape(feature, cuts[first:stop], next(scaled), next(scaled), schema, outputs))
-    shapes.sort(key=lambda shape: -shape.spread)
-    start = ((ensemble.baseline + centres.sum(axis=0)) * slope + intercept)[lanes]
-    return Shapes(start, method, outputs, {shape.name: shape for shape in shapes})
+        if len(cuts) and cuts[0] == -np.inf:
+            cuts, own = cuts[1:], own[1:]
+        if len(cuts) and cuts[-1] == np.inf:
+            cuts, own = cuts[:-1], own[:-1]
+        shapes.append(Shape(feature, cuts, own, values[stop[1] - 1], ensemble.schema, outputs))
+    widest_first = np.argsort((lowest - highest).min(axis=1), kind="stable").tolist()
+    by_name = {shapes[k].name: shapes[k] for k in widest_first}
+    return Shapes(intercept, output_of(ensemble).method, outputs, by_name)
 
 
 def shape_functions(model: Any) -> Shapes:

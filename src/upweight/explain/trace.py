@@ -14,10 +14,10 @@ from upweight.compiled.team import Team
 from upweight.explain.cases import Cases
 from upweight.explain.description import final_estimator
 from upweight.explain.display import Result, Table, plain
-from upweight.explain.replay import Replay, Step, boosted_cases
-from upweight.explain.words import counted, number, rule
-from upweight.model.ensemble import MEDIAN, VOTES
-from upweight.model.forest import LEAF, Forest, VotingTree
+from upweight.explain.replay import Replay, Step, as_boosted
+from upweight.explain.rules import rule_of_round
+from upweight.explain.words import counted, number
+from upweight.model.forest import LEAF, Forest
 from upweight.model.walk import find_nodes
 
 _ROWS_IN_A_LINE = 10
@@ -212,47 +212,13 @@ def _spaced(values: Any) -> str:
     )
 
 
-def rule_of_round(cases: Cases, index: int, unit: float, gaps: np.ndarray) -> str:
-    ensemble = cases.ensemble
-    step = ensemble.members_a_round
-    if not isinstance(ensemble.members, Forest):
-        return f"a fitted {type(ensemble.members[index * step].estimator).__name__}"
-    if step > 3:
-        return f"{step} trees"
-    classes, unit = np.asarray(ensemble.classes), ensemble.n_rounds if cases.is_average else unit
-
-    def in_words(member: VotingTree) -> str:
-        def says(leaf: int) -> str:
-            column, values = int(member.columns[leaf]), member.values[leaf]
-            if ensemble.link == MEDIAN or (cases.is_average and cases.is_regression):
-                return number(values[0] * unit)
-            if len(ensemble.baseline) == 1:
-                voted = ensemble.link == VOTES
-                return (
-                    str(classes.take(int(values[0] > 0), mode="clip"))
-                    if voted
-                    else f"{values[0] * unit:+.4g}"
-                )
-            if ensemble.link == VOTES:
-                return str(classes[column + values.argmax()])
-            if len(values) > 3:
-                return f"most for {classes[values.argmax()]}"
-            return ", ".join(
-                f"{classes[column + lane]} {value * unit:+.3g}" for lane, value in enumerate(values)
-            )
-
-        return rule(ensemble.schema, member.tree, says, gaps)
-
-    return "; ".join(in_words(ensemble.forest[index * step + offset]) for offset in range(step))
-
-
 def trace(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Trace:
     """Replay a fit round by round. Pass the `X`, `y` and `sample_weight` that `fit` was given.
 
     Alpha and the running score are the textbook's, and so half of `estimator_weights_` and of their sum.
     """
-    cases = boosted_cases(model, X, y, sample_weight)
-    replay = Replay.of(model, cases.take(np.arange(len(cases))))  # a copy: the user's table may change later
+    cases = as_boosted(Cases.read(model, X, y, sample_weight), model, X, y, sample_weight)
+    replay = Replay.of(model, cases.narrowed())  # a copy: the user's table may change later
     traced = Trace(model, replay)
     if replay.rule is not None and not traced.matches_fit:
         warnings.warn(traced.notes[0], stacklevel=2)

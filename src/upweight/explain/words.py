@@ -1,4 +1,4 @@
-"""Numbers, conditions and trees in words, with the user's column names and categories."""
+"""Numbers, lists and a column's values in words."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -7,9 +7,7 @@ import numpy as np
 
 from upweight.data.columns import DATE
 from upweight.data.schema import Schema
-from upweight.model.forest import LEAF, Tree
 
-_LEAVES_SPELLED_OUT = 4
 _LINE_LENGTH = 70
 
 
@@ -63,41 +61,3 @@ def value_text(schema: Schema, feature: int, value: float) -> str:
     if abs(value) >= 1e5 or abs(float(f"{value:.10g}") - value) <= 1e-15 * abs(value):
         return f"{value:.12g}"
     return f"{value:.6g}"
-
-
-def condition(schema: Schema, tree: Tree, at: int, gaps: bool) -> str:
-    """When a row goes left at a node. `gaps` says whether missing values deserve a mention."""
-    node = tree.nodes[at]
-    feature = int(node["feature"])
-    name, or_missing = schema.labels[feature], " or missing" if gaps and node["missing_left"] else ""
-    if node["set_at"] >= 0:
-        names = schema.categories[feature]
-        bits = np.unpackbits(tree.sets[node["set_at"] :], count=len(names), bitorder="little")
-        chosen = [names[code] for code in np.flatnonzero(bits)]
-        test = f"is {chosen[0]}" if len(chosen) == 1 else f"in ({listed(chosen, 6)})"
-        return f"{name} {test}{or_missing}"
-    if math.isinf(node["threshold"]):
-        return f"{name} is {'missing' if node['threshold'] < 0 else 'not missing'}"
-    return f"{name} <= {value_text(schema, feature, node['threshold'])}{or_missing}"
-
-
-def rule(schema: Schema, tree: Tree, says: Callable[[int], str], gaps: np.ndarray) -> str:
-    """A small tree in full, and a large one in outline. `says` words a leaf, and `gaps` flags features."""
-    features = tree.nodes["feature"]
-    n_leaves = int((features == LEAF).sum())
-    if n_leaves > _LEAVES_SPELLED_OUT:
-        first = condition(schema, tree, 0, gaps[features[0]])
-        return f"a tree of {n_leaves:,} leaves that first asks if {first}"
-
-    def branch(at: int) -> str:
-        child = int(tree.nodes["child"][at])
-        if features[at] == LEAF:
-            return says(child)
-        left, right = branch(child), branch(child + 1)
-        if left == right:
-            return left
-        words = f"if {condition(schema, tree, at, gaps[features[at]])} then {left} else {right}"
-        return f"({words})" if at else words
-
-    words = branch(0)
-    return f"always {words}" if len({says(leaf) for leaf in range(n_leaves)}) == 1 else words

@@ -15,6 +15,7 @@ from upweight.data.schema import Schema
 from upweight.data.user_table import check_user_table
 from upweight.model.foreign import ForeignMembers, ForeignVoter
 from upweight.model.forest import Forest
+from upweight.model.narrowing import narrow
 from upweight.model.predictor import Predictor
 from upweight.model.walk import add_trees
 
@@ -104,8 +105,10 @@ class Ensemble:
             yield from (each[:, None] for each in staged_medians(self.members, self.round_weights, X))
             return
         scores, step, team = self._start(X), self.members_a_round, Team()
+        is_sparse = isinstance(self.members, Forest) and not isinstance(X, np.ndarray)
+        model, X = narrow(self, X) if is_sparse else (self, X)  # else each round would read every stored cell
         for first in range(0, len(self.members), step):
-            self._add(first, first + step, X, scores, team)
+            model._add(first, first + step, X, scores, team)
             yield scores
 
     def round_outputs(self, X: Matrix) -> Iterator[np.ndarray]:

@@ -24,15 +24,11 @@ class _Tables(NamedTuple):
 
 class StepTables:
     def __init__(self, forest: Forest, n_categories: np.ndarray, n_outputs: int) -> None:
-        constant, functions = collapse(forest, n_categories, n_outputs)
-        used, positions = number_used(np.array(list(functions)), len(n_categories))
-        parts = [functions[feature] for feature in used]
-        values = np.vstack([*(rows for part in parts for rows in (part.values, part.missing)), constant])
-        starts = np.cumsum(
-            [(0, 0), *((len(part.thresholds), len(part.values) + 1) for part in parts)], axis=0
+        features, starts, thresholds, values, constant = collapse(forest, n_categories, n_outputs)
+        used, positions = number_used(features, len(n_categories))
+        self._tables = _Tables(
+            np.vstack([values, constant]), starts, n_categories[used] >= 0, used, positions
         )
-        self._tables = _Tables(values, starts, n_categories[used] >= 0, used, positions)
-        thresholds = np.concatenate([[], *(part.thresholds for part in parts)])
         self._thresholds = {np.dtype(kind): round_down(thresholds, np.dtype(kind)) for kind in "fd"}
 
     def add(self, X: Matrix, scores: np.ndarray, team: Team) -> None:

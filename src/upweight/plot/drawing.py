@@ -1,6 +1,7 @@
 """Drawing a Chart with Matplotlib."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ def draw(chart: Chart, ax: Any) -> Any:
             drawn.set_label(mark.label)
             named.append((drawn, mark.label))
     if chart.y_names:
-        ax.set_yticks(range(len(chart.y_names)), chart.y_names)
+        name_ticks(ax.yaxis, chart.y_names)
         ax.set_ylim(len(chart.y_names) - 0.4, -0.6)
     if chart.scale:
         across = bool(chart.y_names)
@@ -74,13 +75,23 @@ def finish(ax: Any, title: str, x_label: str, y_label: str) -> Any:
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(MUTED)
     ax.tick_params(color=MUTED, labelcolor=INK, labelsize=9)
-    texts = [heading, ax.xaxis.label, ax.yaxis.label, *ax.get_xticklabels(), *ax.get_yticklabels()]
-    for text in [*texts, *(ax.get_legend().get_texts() if ax.get_legend() else ())]:
-        if not text.get_text().startswith(r"$\mathdefault"):  # Matplotlib's own numbers, under some styles
-            text.set_parse_math(False)  # a dollar sign in a user's name is no formula
+    _as_written(
+        [heading, ax.xaxis.label, ax.yaxis.label, *(ax.get_legend().texts if ax.get_legend() else ())]
+    )
+    return ax
+
+
+def name_ticks(ruler: Any, names: Sequence[str]) -> None:
+    """Put the names at 0, 1, ... on an axis."""
+    ruler.set_ticks(range(len(names)))
+    _as_written(ruler.set_ticklabels(names))
+
+
+def _as_written(texts: list[Any]) -> None:
+    for text in texts:
+        text.set_parse_math(False)  # a dollar sign in a user's name is no formula
         if not text.get_text().isascii():
             text.set_fontfamily([*text.get_fontfamily(), *_installed_wide_fonts()])
-    return ax
 
 
 @functools.cache

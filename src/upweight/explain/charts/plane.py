@@ -1,5 +1,6 @@
 """Two features as a plane: where the rows lie on it, and a grid of made-up rows that covers it."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -47,12 +48,13 @@ def leading_features(model: Any, schema: Schema) -> list[int]:
     """The two most important features, numbers before categories; or the only two, in their order."""
     if len(schema.labels) <= 2:
         return list(range(len(schema.labels)))
-    shares = importances_of(model)
-    ranks = [
-        (not shares.get(name), j in schema.categories, -shares.get(name, 0))
-        for j, name in enumerate(schema.labels)
-    ]
-    return sorted(range(len(ranks)), key=ranks.__getitem__)[:2]
+    shares, positions = importances_of(model), dict(zip(schema.labels, itertools.count()))
+    used = sorted(
+        (positions[name] for name in shares if name in positions), key=schema.categories.__contains__
+    )
+    numbers = (j for j in range(len(schema.kinds)) if j not in schema.categories)
+    others = (j for j in itertools.chain(numbers, schema.categories) if j not in used)
+    return list(itertools.islice(itertools.chain(used, others), 2))
 
 
 def can_make_up_rows(cases: Cases) -> bool:
@@ -73,7 +75,7 @@ def grid_over(cases: Cases, axes: Sequence[Axis], shape: tuple[int, int]) -> Any
                 if j in schema.categories
                 else np.median(drawable(known))
             )
-    grid = np.tile(typical, (shape[0] * shape[1], 1))
+    grid = np.repeat(typical[:, None], shape[0] * shape[1], axis=1).T  # by columns, which trees read quicker
     for axis, cells in zip(
         axes, np.meshgrid(axes[0].centres(shape[1]), axes[1].centres(shape[0])), strict=True
     ):
