@@ -4,17 +4,18 @@ import csv
 import datetime
 import gzip
 import io
-import zipfile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from upweight.cli.reading import delimited
+from tests.cli.workbooks import workbook
+from upweight.cli.choices import ColumnChoices
+from upweight.cli.reading import delimited, wide
 from upweight.cli.reading.opening import open_source, read_parts
 from upweight.cli.reading.options import ReadOptions
-from upweight.cli.training_file import ColumnChoices, read_training
+from upweight.cli.training_file import read_training
 from upweight.data.schema import Schema
 
 CLEAN = "size,town,code,label\n1234.5,Zürich,007,yes\n-2.25,Köln,012,no\n,Málaga,007,yes\n40,Köln,7,no\n"
@@ -290,26 +291,6 @@ def test_libsvm_stays_sparse(read):
     assert data.y.tolist() == [1, -1, -1]
 
 
-def workbook(rows):
-    def cell(value):
-        if isinstance(value, str):
-            return f'<c t="inlineStr"><is><t>{value}</t></is></c>'
-        return "<c/>" if value is None else f"<c><v>{value!r}</v></c>"
-
-    space = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-    sheet = "".join(f'<row r="{i}">{"".join(map(cell, row))}</row>' for i, row in enumerate(rows, 1))
-    link = '<Relationships><Relationship Id="a" Type="{}" Target="{}"/></Relationships>'
-    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
-        book.writestr("_rels/.rels", link.format(f"{space}/officeDocument", "xl/workbook.xml"))
-        book.writestr("xl/_rels/workbook.xml.rels", link.format(f"{space}/worksheet", "worksheets/s.xml"))
-        book.writestr(
-            "xl/workbook.xml",
-            f'<workbook xmlns:r="{space}"><sheets><sheet name="S" sheetId="1" r:id="a"/></sheets></workbook>',
-        )
-        book.writestr("xl/worksheets/s.xml", f"<worksheet><sheetData>{sheet}</sheetData></worksheet>")
-    return file.getvalue()
-
-
 @pytest.mark.parametrize("above", [[], [["Sales"], []], [[], [], ["Sales"]]])
 def test_xlsx(read, above):
     rows = [*above, ["x", "code", "label"], [1.5e-12, "007", 1], [None, "012", 0], [2.5, "007", 1]]
@@ -347,3 +328,27 @@ def test_numbers_flagged_as_categories_reach_the_model_as_categories(read):
     rows = "".join(f"250.{i % 40 + 10}1,{'ab'[i % 2]}\n" for i in range(120))
     data = read("code,label\n" + rows, choices={"categorical": ("code",)})
     assert Schema.learn(data.X)[0].kinds == ("category",)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_columns_read_together_are_as_when_read_alone(read, monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    odd = ["", "NA", "-", "nan", " 4", "007", "1,234", "1.234", "2,5", "$3", "5%", "-99", "inf", "true", "a"]
+    usual = [["1", "20", "0"], ["1.5", "0.25", "7"], ["1,5", "0,25", "7"]][seed % 3]
+    columns = [random.choice(usual, 8).astype(object) for _ in range(8)]
+    for cells in columns[:3]:
+        cells[: random.choice([1, 1, 8])] = random.choice(odd)
+    csv.writer(text := io.StringIO(), delimiter=",;"[seed % 2]).writerows(
+        [[*"abcdefgh", "label"], *list(zip(*columns, "xy" * 4, strict=True))[::-1]]
+    )
+
+    def outcome():
+        try:
+            data = read(text.getvalue(), missing=("-99",))
+        except ValueError as error:
+            return str(error)
+        return data.X.to_pydict(), data.summary
+
+    alone = outcome()
+    monkeypatch.setattr(wide, "_MANY_COLUMNS", 1)
+    assert outcome() == alone

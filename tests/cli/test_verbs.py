@@ -1,4 +1,5 @@
 import csv
+import datetime
 import io
 import json
 import subprocess
@@ -12,6 +13,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.metrics import balanced_accuracy_score, log_loss, r2_score
 
 import upweight as uw
+from tests.cli.workbooks import workbook
 from upweight.cli.reading import delimited
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "breast_cancer.csv"
@@ -65,7 +67,7 @@ def test_the_held_out_score_on_noise_is_chance(run):
 
 
 def test_the_saved_model_is_pythons_on_all_rows(run):
-    table = pd.read_csv(EXAMPLE, float_precision="round_trip")
+    table = pd.read_csv(EXAMPLE)
     table["w"] = np.arange(len(table)) % 3
     table.to_csv("data.csv", index=False)
     run("fit data.csv -t diagnosis --sample-weight w --no-tune --n-estimators 9 -o model")
@@ -210,6 +212,13 @@ def test_new_categories_and_labels_are_reported(run, model):
         (f"{FIT} --task regression", 1, "holds numbers"),
         (f"{FIT} --learning-rate -1", 1, "learning_rate"),
         (f"{FIT} --max-depth deep", 1, "max_depth"),
+        ("fit shop.csv -t sold --scoring r2", 1, "--scoring r2 does not suit this classification of 'sold'"),
+        ("fit shop.csv -t price --scoring roc_auc", 1, "Try r2"),
+        ("compare shop.csv -t code --scoring roc_auc", 1, "roc_auc_ovr"),
+        ("compare shop.csv -t sold --scoring auc", 1, "not one of scikit-learn's scorers"),
+        (f"{FIT} --class-weight maybe=2", 1, "no class 'maybe'"),
+        (f"{FIT} --class-weight 2", 1, "weights such as"),
+        (f"{FIT} --class-weight yes=2,no", 1, "weights such as"),
         (f"{FIT} --loss square", 1, "--loss does not apply"),
         (f"{FIT} --ensemble iterated-bagging", 1, "cannot do classification"),
         (f"{FIT} -o nowhere/model", 1, "does not exist"),
@@ -320,3 +329,64 @@ def test_python_and_the_command_line_guess_the_same_task(run, name, values, task
         uw.compare(table[["x"]], table[name], cv=2, models={"any": DummyRegressor()}, scoring="r2").task
         == task
     )
+
+
+@pytest.mark.parametrize("labels", [("10%", "20%"), ("$1.50", "$2"), ("0.5 kg", "1.0 kg"), ("0,50", "1,25")])
+def test_two_fractions_are_classes_in_every_verb(run, labels):
+    Path("data.csv").write_text("x;y\n" + "".join(f"{i % 7};{labels[i % 7 > 3]}\n" for i in range(30)))
+    run("fit data.csv -t y --no-tune -o model")
+    result = run("evaluate model data.csv --json")
+    assert result["scores"]["accuracy"] == 1 and not result["data"]["notes"]
+
+
+@pytest.mark.parametrize("gap", [None, "NA"])
+def test_a_workbooks_dates_and_times_are_those_of_a_csv(run, gap):
+    random = np.random.default_rng(0)
+    rows = [["day", "hour", "y"], [gap, gap, "a"]]
+    for day, hour in random.integers(1, 24, (40, 2)).tolist():
+        rows.append([datetime.date(2024, 3, day), datetime.time(hour, 10), "ab"[day + hour > 24]])
+    Path("xlsx").write_bytes(workbook(rows))
+    with open("csv", "w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    said = set()
+    for trained in ("xlsx", "csv"):
+        result = run(f"fit {trained} -t y --no-tune --no-score -o model --json")
+        assert result["data"]["features"] == {"day": "date", "hour": "time"}
+        said |= {run(f"predict model {later}") for later in ("xlsx", "csv")}
+    assert len(said) == 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "flag", "weights"),
+    [
+        (("no", "yes"), "YES=5", {"yes": 5}),
+        (("0", "1"), "0:0.5, 1.0:2", {0: 0.5, 1: 2}),
+        (("<=50", "a,b"), "<=50=3,a,b=1e1", {"<=50": 3, "a,b": 10}),
+    ],
+)
+def test_a_weight_for_each_class(run, labels, flag, weights):
+    Path("data.csv").write_text("x;y\n" + "".join(f"{i % 7};{labels[i % 3 > 1]}\n" for i in range(30)))
+    run([*["fit", "data.csv", "-t", "y", "--no-tune", "-o", "model", "--class-weight"], flag])
+    assert uw.load("model").class_weight == weights
+
+
+def test_trees_predict_without_scikit_learn(run, model):
+    script = """
+import sys
+from upweight.cli.app import app
+for command in ("predict model shop.csv -o out.csv", "evaluate model shop.csv"):
+    assert not app(command.split(), standalone_mode=False)
+assert "sklearn" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_a_wide_file_gives_pythons_predictions_or_names_the_cell(run):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 120)).round(2)).add_prefix("x")
+    X.assign(y=X.x7 > X.x90).to_csv("wide.csv", index=False)
+    run("fit wide.csv -t y --no-tune --no-score -o model")
+    later = X.mask(X > 1)
+    later.iloc[:, ::-1].to_csv("later.csv", na_rep="NA")
+    assert predictions(run("predict model later.csv")) == uw.load("model").predict(later).tolist()
+    later.assign(x50=[1] * 29 + ["inf"]).to_csv("later.csv")
+    assert "'x50' has infinity in data row 30" in run("predict model later.csv", 1)

@@ -1,26 +1,21 @@
 """The verbs. Each imports what it needs when it runs, so that help is instant."""
 
-import contextlib
+import atexit
+import gc
 import io
-import os
 import sys
-import warnings
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 import upweight
 from upweight.cli import flags
+from upweight.cli.choices import ColumnChoices, ModelChoices
 from upweight.cli.flags import column_flags, model_flags, reading_flags, with_flags
 from upweight.cli.reading.options import ReadOptions
-
-if TYPE_CHECKING:
-    from upweight.cli.display import Display
-    from upweight.cli.models import ModelChoices
-    from upweight.cli.training_file import ColumnChoices
+from upweight.cli.running import importing, running
 
 app = typer.Typer(
     help="From a file of data to a strong model. Start with: upweight fit DATA --target COLUMN -o MODEL",
@@ -58,35 +53,9 @@ def _program(
     pass
 
 
-@contextlib.contextmanager
-def _running(as_json: bool, output: Path | None = None, *inputs: str | Path) -> Iterator["Display"]:
-    """A verb's display. A user's mistake ends the verb with a line on standard error and status 1."""
-    from upweight.cli.display import Display, printable
-    from upweight.cli.writing import check_output
-
-    said: set[str] = set()
-
-    def warn(message: Any, *details: Any) -> None:
-        if str(message) not in said:
-            said.add(str(message))
-            print(f"Warning: {printable(str(message))}", file=sys.stderr)
-
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = warn  # type: ignore[assignment]
-            check_output(output, *inputs)
-            display = Display(as_json)
-            yield display
-            display.finish()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains
-        raise typer.Exit(141) from None
-    except (ValueError, TypeError, OSError, ImportError, NotImplementedError, MemoryError) as error:
-        cause = str(error) or "out of memory"
-        if isinstance(error, OSError) and error.filename:
-            cause = f"{error.filename}: {error.strerror}"
-        print(f"Error: {printable(cause)}", file=sys.stderr)
-        raise typer.Exit(1) from None
+def _load(model: Path) -> Any:
+    with importing():
+        return upweight.load(model)
 
 
 def _file_or_none(output: Path | None) -> Path | None:
@@ -97,8 +66,8 @@ def _file_or_none(output: Path | None) -> Path | None:
 @with_flags(columns=column_flags, choices=model_flags, options=reading_flags)
 def fit(
     data: Data,
-    columns: "ColumnChoices",
-    choices: "ModelChoices",
+    columns: ColumnChoices,
+    choices: ModelChoices,
     options: ReadOptions,
     output: Annotated[Path | None, _output("Where to save the model.")] = None,
     sample_weight: flags.Weight = None,
@@ -121,7 +90,7 @@ def fit(
     if trace and scheduler:
         raise typer.BadParameter("a trace needs the rows on one machine", param_hint="--trace")
     columns = replace(columns, weight=sample_weight)
-    with _running(as_json, output, data) as display:
+    with running(as_json, output, data) as display:
         if scheduler:
             from upweight.cli import cluster
 
@@ -130,8 +99,9 @@ def fit(
         from upweight.cli.training_file import read_training
 
         rows, recipe = read_training(data, columns, options)
-        display.read(rows)
-        from upweight.cli import fitting
+        display.read(rows.summary)
+        with importing():
+            from upweight.cli import fitting
 
         choices = replace(choices, tune=choices.tune and not trace)
         fitting.fit(rows, recipe, choices, display, output=output, held_out=score, trace=trace)
@@ -157,10 +127,13 @@ def predict(
             "predict keeps every row, so correct the bad ones", param_hint="--skip-bad-rows"
         )
     output = _file_or_none(output)
-    with _running(as_json and output is not None, output, model, data) as display:
-        from upweight.cli import predicting
+    with running(as_json and output is not None, output, model, data) as display:
+        with importing():
+            from upweight.cli import predicting
+            from upweight.cli.fitted import Fitted
 
-        done = predicting.predict(upweight.load(model), data, options, keep or (), output, as_json)
+            fitted = Fitted.load(model)
+        done = predicting.predict(fitted, data, options, keep or (), output, as_json)
         display.predicted(done, output)
 
 
@@ -175,13 +148,15 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a model on labelled rows. The target is the one it was fitted to, unless given."""
-    with _running(as_json) as display:
-        from upweight.cli import scoring
-        from upweight.cli.labelled_file import read_labelled
+    with running(as_json) as display:
+        with importing():
+            from upweight.cli import scoring
+            from upweight.cli.fitted import Fitted
+            from upweight.cli.labelled_file import read_labelled
 
-        fitted = upweight.load(model)
+            fitted = Fitted.load(model)
         rows = read_labelled(fitted, data, target, sample_weight, options)
-        display.labelled(rows)
+        display.labelled(rows.summary)
         display.evaluated(
             scoring.judged(scoring.guesses(fitted, rows), scoring.trivial_guesses(rows, rows), rows)
         )
@@ -190,8 +165,8 @@ def evaluate(
 @app.command()
 def describe(model: Model, as_json: Json = False) -> None:
     """Show what a model is and what it leans on; for stumps, its points scorecard."""
-    with _running(as_json) as display:
-        display.result(upweight.describe(upweight.load(model)))
+    with running(as_json) as display:
+        display.result(upweight.describe(_load(model)))
 
 
 @app.command()
@@ -212,12 +187,13 @@ def report(
         )
     if str(output) == "-":
         raise typer.BadParameter("a report needs a file, not standard output", param_hint="--output")
-    with _running(as_json, path, model, data) as display:
+    with running(as_json, path, model, data) as display:
+        from upweight.cli.fitted import Fitted
         from upweight.cli.labelled_file import read_labelled
 
-        fitted = upweight.load(model)
-        rows = read_labelled(fitted, data, target, None, options)
-        display.labelled(rows)
+        fitted = _load(model)
+        rows = read_labelled(Fitted.of(fitted), data, target, None, options)
+        display.labelled(rows.summary)
         page = upweight.report(fitted, rows.X, rows.y)
         page.save(path)
         display.result(page, "report")
@@ -228,7 +204,7 @@ def report(
 @with_flags(columns=column_flags, options=reading_flags)
 def compare(
     data: Data,
-    columns: "ColumnChoices",
+    columns: ColumnChoices,
     options: ReadOptions,
     n_estimators: flags.Rounds = None,
     cv: flags.Folds = None,
@@ -240,13 +216,17 @@ def compare(
     """Cross-validate every ensemble that suits the task, on the same folds."""
     given: dict[str, Any] = {"n_estimators": n_estimators, "cv": cv, "scoring": scoring, "n_jobs": n_jobs}
     given = {name: value for name, value in given.items() if value is not None}
-    with _running(as_json) as display:
-        from upweight.cli.training_file import read_training
+    with running(as_json) as display:
+        with importing():
+            from upweight.cli.models import check_scoring
+            from upweight.cli.training_file import read_training
+            from upweight.estimators import comparison
 
         rows, _ = read_training(data, columns, options)
-        display.read(rows)
+        display.read(rows.summary)
+        check_scoring(scoring, rows.summary)
         shown = int(sys.stderr.isatty())
-        table = upweight.compare(
+        table = comparison.compare(
             rows.X, rows.y, task=rows.task, random_state=random_state, verbose=shown, **given
         )
         display.result(table, "comparison")
@@ -271,10 +251,10 @@ def export(
         )
     if output is None and (as_json or (kind == "onnx" and sys.stdout.isatty())):
         raise typer.BadParameter("name the file to write", param_hint="--output")
-    with _running(as_json, output, model) as display:
-        from upweight.cli.writing import writing
+    with running(as_json, output, model) as display:
+        from upweight.cli.output import writing
 
-        fitted = upweight.load(model)
+        fitted = _load(model)
         content = (
             upweight.to_c(fitted, prefix).encode()
             if kind == "c"
@@ -290,4 +270,5 @@ def export(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a label's script
+    atexit.register(gc.freeze)  # spares the search for garbage at exit
     app(prog_name="upweight")

@@ -1,9 +1,7 @@
 """The work of `upweight fit --scheduler`: each Parquet file is read by a worker, and stays there."""
 
 import contextlib
-import sys
 import time
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,15 +11,16 @@ import numpy as np
 from sklearn.base import clone
 
 from upweight.cli import scoring
+from upweight.cli.choices import ColumnChoices, ModelChoices
 from upweight.cli.cluster_files import Plan, find_files, plan_reading, read_file, survey_file
 from upweight.cli.dataset import Dataset
 from upweight.cli.display import Display
-from upweight.cli.fitting import account_of
-from upweight.cli.models import ModelChoices, build
-from upweight.cli.reading.names import counted
+from upweight.cli.fitted import Fitted
+from upweight.cli.fitting import NO_SCORE, account_of, keep
+from upweight.cli.models import build
+from upweight.cli.output import check_output
 from upweight.cli.reading.options import ReadOptions
-from upweight.cli.training_file import ColumnChoices
-from upweight.cli.writing import check_output
+from upweight.explain.words import counted
 from upweight.extras import require_extra
 from upweight.rows.protocol import RowsLost
 
@@ -49,34 +48,29 @@ def fit(
     plan = Plan.start(paths[0], columns, options)
     with _connected(scheduler) as client:
         surveys = client.gather(client.map(survey_file, paths, plan=plan, pure=False))
-        plan, summary = plan_reading(plan, surveys, columns)
-        _show(display, {"file": pattern, "files": len(paths), **summary})
+        plan, summary = plan_reading(plan, surveys)
+        files = f"in {counted(len(paths), 'Parquet file')}"
+        display.read({"file": pattern, "files": len(paths), "format": files, **summary})
         notes = ["Not tuned: a cluster fits the parameters given, and defaults for the rest"] * choices.tune
-        model = build(
-            replace(choices, tune=False), Dataset(None, np.empty(0), None, plan.task, summary), notes
-        )
-        model.set_params(verbose=int(sys.stderr.isatty()))
+        model = build(replace(choices, tune=False), summary, notes)
         started, datasets = time.perf_counter(), client.map(read_file, paths, plan=plan, pure=False)
         score = None
         if held_out:
             display.progress("Holding out rows for the score")
             score = _score(client, clone(model), datasets, plan, summary["rows_used"])
-            notes += ["There are too few rows to hold any out, so there is no score"] * (score is None)
+            notes += [NO_SCORE] * (score is None)
         display.progress(f"Fitting on all {summary['rows_used']:,} rows")
         try:
             _fit(client, model, datasets, plan)
         except RowsLost as error:
             if not (output and model.__sklearn_is_fitted__()):
                 raise
-            plan.recipe().attach(model)
-            model.save(partial := output.with_name(f"{output.name}.partial"))
+            keep(model, plan.recipe(), partial := output.with_name(f"{output.name}.partial"))
             raise RowsLost(f"{error} That model is saved as {partial}") from error
-    plan.recipe().attach(model)
-    if output:
-        model.save(output)
-    display.model(account_of(model, choices) | {"seconds": time.perf_counter() - started, "notes": notes})
+    keep(model, plan.recipe(), output)
+    display.model(account_of(model, choices, started, notes))
     display.held_out(score)
-    display.saved(output, "add -o FILE to keep the model")
+    display.saved(output)
 
 
 @contextlib.contextmanager
@@ -94,18 +88,6 @@ def _connected(scheduler: str) -> Iterator[Any]:
             raise RowsLost("Reading a file killed its worker again and again: is one too large?") from error
 
 
-def _show(display: Display, read: dict[str, Any]) -> None:
-    display.add(data=read)
-    size = f"{counted(read['rows'], 'row')}, {counted(read['columns'], 'column')}"
-    display.line("Read", f"{read['file']}: {size} (in {counted(read['files'], 'Parquet file')})")
-    display.line("Target", f"{read['target']}: {read['task']}")
-    kinds = Counter(read["features"].values())
-    display.line("Features", ", ".join(f"{count:,} of kind {kind}" for kind, count in kinds.items()))
-    if read["left_out"]:
-        display.line("Left out", ", ".join(f"{name} ({why})" for name, why in read["left_out"].items()))
-    display.notes(read["notes"])
-
-
 def _fit(client: Any, model: Any, datasets: list[Any], plan: Plan) -> None:
     """`datasets` are futures."""
     import dask
@@ -118,7 +100,7 @@ def _fit(client: Any, model: Any, datasets: list[Any], plan: Plan) -> None:
 
     frames = [dask.delayed(_frame)(each) for each in datasets]
     X = dd.from_delayed(frames, meta=client.submit(_frame, datasets[0], 0).result(), verify_meta=False)
-    model.fit(X, column("y"), column("weights") if plan.weight else None)
+    model.fit(X, column("y"), column("weights") if plan.roles.weight else None)
 
 
 def _frame(data: Dataset, n_rows: int | None = None) -> Any:
@@ -136,7 +118,9 @@ def _score(client: Any, model: Any, datasets: list[Any], plan: Plan, n_rows: int
     if not (judged := [each for each in judged if each]):
         return None
     made, labels, weights = zip(*judged, strict=True)
-    truth = Dataset(None, np.concatenate(labels), np.concatenate(weights) if plan.weight else None, plan.task)
+    truth = Dataset(
+        None, np.concatenate(labels), np.concatenate(weights) if plan.roles.weight else None, plan.task
+    )
     return scoring.judged(scoring.joined(list(made)), scoring.trivial_guesses(truth, truth), truth)
 
 
@@ -146,4 +130,4 @@ def _drawn(data: Dataset, number: int, share: float, seed: int, held: bool) -> D
 
 
 def _guesses(data: Dataset, model: Any) -> tuple[Any, ...] | None:
-    return (scoring.guesses(model, data), data.y, data.weights) if len(data.y) else None
+    return (scoring.guesses(Fitted.of(model), data), data.y, data.weights) if len(data.y) else None

@@ -3,25 +3,25 @@
 import contextlib
 import glob
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from upweight.cli import roles
-from upweight.cli.dataset import Dataset, row_weights, with_categories
-from upweight.cli.reading.cells import MISSING, filled
-from upweight.cli.reading.columns import CATEGORY, NUMBER, Cells, Reading
+from upweight.cli.choices import CLASSIFICATION, ColumnChoices
+from upweight.cli.dataset import Dataset, feature_table, row_weights
+from upweight.cli.reading.cells import filled
+from upweight.cli.reading.columns import NUMBER, Cells, Reading
 from upweight.cli.reading.formats import Parquet
-from upweight.cli.reading.names import Names, counted, listing
+from upweight.cli.reading.names import listing
 from upweight.cli.reading.opening import open_source
 from upweight.cli.reading.options import ReadOptions
 from upweight.cli.recipe import Recipe
-from upweight.cli.training_file import ColumnChoices
+from upweight.cli.roles import Roles
+from upweight.cli.target import choose_task, count_classes, gap_notes, target_type
 from upweight.data.limits import MOST_CLASSES
 
 
@@ -42,47 +42,23 @@ class Plan:
     """How every file is read."""
 
     options: ReadOptions
-    columns: list[str]
-    target: str
-    weight: str | None
-    dropped: list[str]
-    used: set[str]
-    kinds: dict[str, str]  # those that flags give
+    roles: Roles
+    task: Any  # None until it is given or settled
     # Settled once all the files are described.
     readings: dict[str, Reading] = field(default_factory=dict)
     target_kind: str = NUMBER
-    task: str = ""
-    labels_are_whole: bool = False
+    target_type: Any = None
 
     @classmethod
     def start(cls, path: str, choices: ColumnChoices, options: ReadOptions) -> Self:
         with _opened(path, options) as source:
-            columns, names = source.names, Names(source.names)
-        if choices.target is None:
-            raise ValueError(f"Give --target, the column to predict: one of {listing(columns, 40)}")
-        target = names.find(choices.target, "--target")
-        weight = names.find(choices.weight, "--sample-weight") if choices.weight else None
-        if weight == target:
-            raise ValueError(f"{target!r} cannot be both the target and the weight")
-        kinds = dict.fromkeys(names.find_all(choices.numeric, "--numeric-features"), NUMBER)
-        kinds |= dict.fromkeys(names.find_all(choices.categorical, "--categorical-features"), CATEGORY)
-        if choices.task == roles.REGRESSION:
-            kinds[target] = NUMBER
-        used = {*names.find_all(choices.use, "--use"), *kinds}
-        return cls(options, columns, target, weight, names.find_all(choices.drop, "--drop"), used, kinds)
-
-    @property
-    def candidates(self) -> list[str]:
-        return [name for name in self.columns if name not in (self.target, self.weight, *self.dropped)]
+            return cls(options, Roles.find(source.names, choices), choices.task)
 
     def recipe(self) -> Recipe:
-        missing = list(self.options.missing)
-        return Recipe(self.readings, self.target, weight=self.weight, columns=self.columns, missing=missing)
-
-    def cells(self, table: Any, name: str) -> Cells:
-        options = self.options
-        literal = tuple({*MISSING[2:], *options.not_missing} - {*options.missing})
-        return Cells(name, table[name], options.decimal, options.date_order, options.missing, literal)
+        roles, missing = self.roles, list(self.options.missing)
+        return Recipe(
+            self.readings, roles.target, weight=roles.weight, columns=roles.columns, missing=missing
+        )
 
 
 class FileSurvey(NamedTuple):
@@ -90,66 +66,71 @@ class FileSurvey(NamedTuple):
     n_rows: int
     kinds: dict[str, str]  # of the columns that have any value
     reasons: dict[str, str | None]  # to leave those out
-    n_labelled: int
-    labels: list[Any]  # the target's distinct values, or as many as could be classes
+    gaps: Counter[str]
+    labels: Counter[Any]  # the rows of each value of the target, for as many as could be classes
+    extremes: list[Any]  # of the target
 
 
 def survey_file(path: str, plan: Plan) -> FileSurvey:
-    kinds, reasons = {}, {}
-    with _table(path, plan) as table:
-        for name in [*plan.candidates, plan.target]:
-            cells = plan.cells(table, name)
-            if name in plan.kinds:
-                kind, values = plan.kinds[name], cells.read(Reading(plan.kinds[name]))
+    roles, kinds, reasons, gaps = plan.roles, {}, {}, Counter[str]()
+    with _cells(path, plan) as cells:
+        for name in [*roles.candidates, roles.target]:
+            if name == roles.target:
+                reading, values = roles.read_target(cells(name), True, plan.task)
             else:
-                reading, values = cells.infer(text_is_typed=True)
-                kind = reading.kind
+                reading, values = roles.read(cells(name), True)
+            gaps[name] = values.null_count
             if filled(values):
-                is_first = name == plan.columns[0] and len(plan.candidates) > 1
-                kinds[name] = kind
-                reasons[name] = roles.reason_to_leave_out(name, kind, values, is_first=is_first)
-    labels = pc.unique(values.drop_null())[: MOST_CLASSES + 1].to_pylist()
-    return FileSurvey(Path(path).name, len(table), kinds, reasons, filled(values), labels)
+                kinds[name] = reading.kind
+                reasons[name] = roles.reason_to_leave_out(name, reading.kind, values)
+    labels = count_classes(values.drop_null(), MOST_CLASSES + 1)
+    extremes = list(pc.min_max(values).as_py().values()) if labels else []
+    return FileSurvey(Path(path).name, len(values), kinds, reasons, gaps, labels, extremes)
 
 
-def plan_reading(
-    plan: Plan, surveys: list[FileSurvey], choices: ColumnChoices
-) -> tuple[Plan, dict[str, Any]]:
+def plan_reading(plan: Plan, surveys: list[FileSurvey]) -> tuple[Plan, dict[str, Any]]:
     """The settled plan, and an account of the data."""
-    kinds = _agreed_kinds(surveys)
-    n_rows, n_labelled = sum(each.n_rows for each in surveys), sum(each.n_labelled for each in surveys)
-    if not n_labelled:
-        raise ValueError(f"The target, {plan.target!r}, is empty in every row")
-    if (kind := kinds[plan.target]) not in (NUMBER, CATEGORY):
-        raise ValueError(f"The target, {plan.target!r}, holds {kind}s. It must hold labels or numbers")
-    labels = sorted({label for each in surveys for label in each.labels})
-    if len(labels) == 1:
-        raise ValueError(f"The target, {plan.target!r}, is {labels[0]!r} in every row: nothing to learn")
-    task = choices.task or roles.infer_task(plan.target, kind, np.array(labels), n_labelled)
-    left_out = dict.fromkeys(plan.dropped, "--drop")
-    for name in plan.candidates:
-        votes: Any = Counter()
-        for each in surveys:  # by rows, since a small file says little
-            votes[each.reasons.get(name)] += each.n_rows * (name in each.reasons)
-        if name not in plan.used and (reason := votes.most_common(1)[0][0] if name in kinds else "empty"):
-            left_out[name] = reason
-    readings = {name: Reading(kinds.get(name, NUMBER)) for name in plan.candidates if name not in left_out}
-    if not readings:
-        raise ValueError("There is no column to learn from beside the target. --use keeps one")
-    skipped = n_rows - n_labelled
+    roles, kinds, n_rows = plan.roles, _agreed_kinds(surveys), sum(each.n_rows for each in surveys)
+    gaps, labels = Counter[str](), Counter[Any]()
+    for each in surveys:
+        gaps.update(each.gaps)
+        labels.update(each.labels)
+    notes, n_labelled = gap_notes(roles.target, n_rows, gaps[roles.target]), n_rows - gaps[roles.target]
+    distinct = pa.array(labels.keys())
+    task = choose_task(roles.target, distinct, n_labelled, plan.task)
+    kept, left_out = roles.features(
+        {name: _agreed_reason(name, surveys) for name in roles.candidates if name not in roles.used}
+    )
+    features, label_type = {name: kinds.get(name, NUMBER) for name in kept}, target_type(distinct, task)
     summary = {
         "rows": n_rows,
-        "columns": len(plan.columns),
+        "columns": len(roles.columns),
         "rows_used": n_labelled,
-        "target": plan.target,
+        "target": roles.target,
         "task": task,
-        "weight": plan.weight,
-        "features": {name: each.kind for name, each in readings.items()},
+        "weight": roles.weight,
+        "kinds": dict(Counter(features.values())),
+        "features": features,
+        "gaps": sum(gaps[name] for name in kept),
         "left_out": left_out,
-        "notes": [f"Skipped {counted(skipped, 'row')} with a gap for {plan.target!r}"] * bool(skipped),
+        "notes": notes,
     }
-    are_whole = kind == NUMBER and all(label == int(label) for label in labels)
-    return replace(plan, readings=readings, target_kind=kind, task=task, labels_are_whole=are_whole), summary
+    if task == CLASSIFICATION:
+        classes = Counter(dict(zip(distinct.cast(label_type).to_pylist(), labels.values(), strict=True)))
+        summary["classes"] = dict(classes.most_common())
+    else:
+        extremes = [value for each in surveys for value in each.extremes]
+        summary["range"] = [min(extremes), max(extremes)]
+    readings = {name: Reading(kind) for name, kind in features.items()}
+    return Plan(plan.options, roles, task, readings, kinds[roles.target], label_type), summary
+
+
+def _agreed_reason(name: str, surveys: list[FileSurvey]) -> str | None:
+    votes = Counter[str | None]({"empty": 0})
+    for each in surveys:  # by rows, since a small file says little
+        if name in each.reasons:
+            votes[each.reasons[name]] += each.n_rows
+    return votes.most_common(1)[0][0]
 
 
 def _agreed_kinds(surveys: list[FileSurvey]) -> dict[str, str]:
@@ -166,21 +147,12 @@ def _agreed_kinds(surveys: list[FileSurvey]) -> dict[str, str]:
 
 def read_file(path: str, plan: Plan) -> Dataset:
     """The rows that have a target."""
-    with _table(path, plan) as table:
-        X = pa.table({name: plan.cells(table, name).read(each) for name, each in plan.readings.items()})
-        labels = plan.cells(table, plan.target).read(Reading(plan.target_kind))
-        weights = row_weights(plan.cells(table, plan.weight)) if plan.weight else None
-    rows = np.flatnonzero(labels.is_valid())
-    kind = (
-        pa.float64()
-        if plan.task == roles.REGRESSION
-        else pa.int64()
-        if plan.labels_are_whole
-        else pa.string()
-    )
-    y = labels.drop_null().cast(kind).to_numpy(zero_copy_only=False)
-    data = Dataset(with_categories(X), np.empty(len(table)), weights, plan.task)
-    return replace(data if len(rows) == len(table) else data.take(rows), y=y)
+    roles = plan.roles
+    with _cells(path, plan) as cells:
+        X = feature_table({name: cells(name).read(reading) for name, reading in plan.readings.items()})
+        targets = cells(roles.target).read(Reading(plan.target_kind)).cast(plan.target_type)
+        weights = row_weights(cells(roles.weight)) if roles.weight else None
+    return Dataset.of(X, targets, weights, plan.task, {})
 
 
 @contextlib.contextmanager
@@ -192,11 +164,13 @@ def _opened(path: str, options: ReadOptions) -> Iterator[Parquet]:
 
 
 @contextlib.contextmanager
-def _table(path: str, plan: Plan) -> Iterator[Any]:
+def _cells(path: str, plan: Plan) -> Iterator[Callable[[str], Cells]]:
+    """The file's columns by name. An error names the file."""
     with _opened(path, plan.options) as source:
         try:
-            if odd := sorted({*source.names} ^ {*plan.columns}):
+            if odd := sorted({*source.names} ^ {*plan.roles.columns}):
                 raise ValueError(f"its columns differ from the first file's in {listing(odd)}")
-            yield source.read()
+            table = source.read()
+            yield lambda name: source.training_cells(table, name, plan.options.decimal)
         except (ValueError, pa.ArrowException) as error:
             raise ValueError(f"In {Path(path).name}: {error}") from None

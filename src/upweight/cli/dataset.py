@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from upweight.cli.reading.cells import filled, is_text
+from upweight.cli.reading.cells import is_text
 from upweight.cli.reading.columns import NUMBER, Cells, Reading
-from upweight.cli.reading.names import counted
+from upweight.cli.target import as_array
 
 
 @dataclass(frozen=True)
@@ -20,27 +20,30 @@ class Dataset:
     task: str
     summary: dict[str, Any] = field(default_factory=dict)  # what was read, as JSON values
 
+    @classmethod
+    def of(cls, X: Any, targets: Any, weights: np.ndarray | None, task: str, summary: dict[str, Any]) -> Self:
+        """Without the rows that have a gap in `targets`, an Arrow column."""
+        y = as_array(targets.drop_null())
+        if targets.null_count:
+            rows = np.flatnonzero(targets.is_valid())
+            X, weights = _rows_of(X, rows), _rows_of(weights, rows)
+        return cls(X, y, weights, task, summary)
+
     def take(self, rows: np.ndarray) -> Self:
-        X = self.X.take(rows) if isinstance(self.X, pa.Table) else self.X[rows]
-        return replace(
-            self, X=X, y=self.y[rows], weights=None if self.weights is None else self.weights[rows]
-        )
+        return replace(self, X=_rows_of(self.X, rows), y=self.y[rows], weights=_rows_of(self.weights, rows))
 
 
-def with_categories(X: Any) -> Any:
-    """The table with its text typed as categories, so that codes such as 250.01 are not read as numbers."""
-    columns = [column.dictionary_encode() if is_text(column) else column for column in X.columns]
-    return pa.table(columns, names=X.column_names)
-
-
-def labelled_rows(target: str, values: Any, notes: list[str]) -> np.ndarray | None:
-    """Which rows have a target; None if all do."""
-    if not filled(values):
-        raise ValueError(f"The target, {target!r}, is empty in every row")
-    if not values.null_count:
+def _rows_of(values: Any, rows: np.ndarray) -> Any:
+    if values is None:
         return None
-    notes.append(f"Skipped {counted(values.null_count, 'row')} with a gap for {target!r}")
-    return np.flatnonzero(values.is_valid())
+    return values.take(rows) if isinstance(values, pa.Table) else values[rows]
+
+
+def feature_table(columns: dict[str, Any]) -> Any:
+    """With text typed as categories, so that codes such as 250.01 are not read as numbers."""
+    return pa.table(
+        {name: each.dictionary_encode() if is_text(each) else each for name, each in columns.items()}
+    )
 
 
 def row_weights(cells: Cells) -> np.ndarray:

@@ -3,7 +3,6 @@
 import json
 import sys
 import unicodedata
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from upweight.cli.dataset import Dataset
-from upweight.cli.models import flag
-from upweight.cli.reading.names import counted
-from upweight.cli.roles import CLASSIFICATION
+from upweight.cli.choices import flag
 from upweight.explain.display import plain
+from upweight.explain.words import counted
 
 _MARGIN = 10
 _METRICS = {"r2": "R²", "rmse": "RMSE", "mae": "MAE"}
@@ -58,18 +55,17 @@ class Display:
         for note in notes:
             self.line("Note", note, "bold yellow")
 
-    def read(self, data: Dataset) -> None:
+    def read(self, read: dict[str, Any]) -> None:
         """What a training file held."""
-        read = self._document["data"] = dict(data.summary)
+        self.add(data=read)
         size = f"{counted(read['rows'], 'row')}, {counted(read['columns'], 'column')}"
         self.line("Read", f"{read['file']}: {size} ({read['format']})")
-        if data.task == CLASSIFICATION:
-            read["classes"] = counts = dict(Counter(data.y.tolist()).most_common())
+        if counts := read.get("classes"):
             shares = [f"{label} {count:,}" for label, count in list(counts.items())[:6]]
             about = f"{len(counts):,} classes ({', '.join(shares)}{', ...' * (len(counts) > 6)})"
         else:
-            about = f"from {data.y.min():,.6g} to {data.y.max():,.6g}"
-        self.line("Target", f"{read['target']}: {data.task}, {about}")
+            about = "from {:,.6g} to {:,.6g}".format(*read["range"])
+        self.line("Target", f"{read['target']}: {read['task']}, {about}")
         kinds = ", ".join(f"{count:,} {_KINDS[kind]}" for kind, count in read["kinds"].items())
         self.line("Features", kinds + (f"; {counted(read['gaps'], 'gap')}" if read["gaps"] else ""))
         if read["weight"]:
@@ -100,11 +96,11 @@ class Display:
             self.line("Score", f"on {score['rows']:,} held-out rows, which neither tuning nor fitting saw")
             self._scores(score)
 
-    def labelled(self, data: Dataset) -> None:
+    def labelled(self, read: dict[str, Any]) -> None:
         """What a file for a fitted model held."""
-        self.add(data=data.summary)
-        self.line("Read", f"{data.summary['file']}: {counted(data.summary['rows'], 'row')}")
-        self.notes(data.summary["notes"])
+        self.add(data=read)
+        self.line("Read", f"{read['file']}: {counted(read['rows'], 'row')}")
+        self.notes(read["notes"])
 
     def evaluated(self, score: dict[str, Any]) -> None:
         self.add(**score)
@@ -137,9 +133,9 @@ class Display:
         else:
             print(printable(str(result)))
 
-    def saved(self, path: Path | None, advice: str = "") -> None:
+    def saved(self, path: Path | None) -> None:
         self.add(output=path and str(path))
-        self.line("Saved", str(path) if path else f"nothing: {advice}")
+        self.line("Saved", str(path) if path else "nothing: add -o FILE to keep the model")
 
     def _print_trimmed(self, renderable: Any) -> None:
         for segments in self._console.render_lines(renderable, pad=False):

@@ -4,15 +4,12 @@ import codecs
 import functools
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
+from upweight.cli.choices import ColumnChoices, ModelChoices
 from upweight.cli.reading.options import ReadOptions
-
-if TYPE_CHECKING:
-    from upweight.cli.models import ModelChoices
-    from upweight.cli.training_file import ColumnChoices
 
 FILE, COLUMNS, MODEL = "Reading the file (found from the file unless given)", "Columns", "Model"
 
@@ -119,9 +116,7 @@ def column_flags(
     use: Annotated[list[str] | None, _columns("Learn from these, though they look like identifiers.")] = None,
     categorical_features: Annotated[list[str] | None, _columns("Read these as categories.")] = None,
     numeric_features: Annotated[list[str] | None, _columns("Read these as numbers.")] = None,
-) -> "ColumnChoices":
-    from upweight.cli.training_file import ColumnChoices
-
+) -> ColumnChoices:
     listed = (tuple(each or ()) for each in (drop, use, categorical_features, numeric_features))
     return ColumnChoices(target, task, None, *listed)
 
@@ -176,7 +171,7 @@ def model_flags(
     max_samples: Annotated[str | None, _value("Rows for each bagged member.")] = None,
     sampling: Annotated[str | None, _value("For bagging: bootstrap or wagging.")] = None,
     subsample: Annotated[str | None, _value("A share of the rows for each round, or balanced.")] = None,
-    class_weight: Annotated[str | None, _value("balanced, to weigh the classes equally.")] = None,
+    class_weight: Annotated[str | None, _value("balanced, or weights such as yes=5,no=1.")] = None,
     calibration: Annotated[str | None, _value("auto, none, or a number of folds.")] = None,
     early_stopping: Annotated[
         bool | None, option(MODEL, "Stop when a validation share stops gaining.", "--early-stopping")
@@ -189,9 +184,7 @@ def model_flags(
     time_limit: Annotated[float | None, option(MODEL, "For tuning, in all.", metavar="SECS")] = None,
     random_state: Seed = 0,
     n_jobs: Jobs = None,
-) -> "ModelChoices":
+) -> ModelChoices:
     given = {name: _parsed(value) for name, value in locals().items() if value is not None}
-    from upweight.cli.models import ModelChoices
-
     own = {name: given.pop(name, None) for name in ("ensemble", "estimator", "steps")}
     return ModelChoices(**own, tune=not given.pop("no_tune"), parameters=given)

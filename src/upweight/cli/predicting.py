@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from upweight.cli.fitted import Fitted
 from upweight.cli.later_file import LaterFile
 from upweight.cli.reading.opening import open_source, read_parts
 from upweight.cli.reading.options import ReadOptions
-from upweight.cli.recipe import Recipe
 from upweight.cli.writing import write_tables
 
 _MOST_SCORES = 1 << 22  # held at once
 
 
 def predict(
-    model: Any, path: str, options: ReadOptions, keep: Sequence[str], output: Path | None, as_json: bool
+    model: Fitted, path: str, options: ReadOptions, keep: Sequence[str], output: Path | None, as_json: bool
 ) -> dict[str, Any]:
     """Write a row for each row of the file, and say what was done."""
-    recipe, done = Recipe.of(model), {"rows": 0}
-    added = ["prediction", *(f"probability_{label}" for label in getattr(model, "classes_", ()))]
-    with open_source(path, recipe.informing(options)) as source:
-        file = LaterFile(model, recipe, source, keep)
+    done = {"rows": 0}
+    added = ["prediction", *(f"probability_{label}" for label in model.classes)]
+    with open_source(path, model.recipe.informing(options)) as source:
+        file = LaterFile(model, source, keep)
         kept = file.names.find_all(keep, "--keep")
         if clash := set(kept) & set(added):
             raise ValueError(f"--keep {clash.pop()!r} has the name of a column that predict writes")
@@ -44,9 +44,6 @@ def predict(
     return {"rows": done["rows"], "columns": kept + added, "notes": file.notes}
 
 
-def _results(model: Any, X: Any) -> list[Any]:
-    predicted = model.predict(X)
-    if predicted.ndim > 1:
-        raise ValueError("This model predicts several labels a row, which only Python's predict can give")
-    shares = np.ascontiguousarray(model.predict_proba(X).T) if hasattr(model, "classes_") else ()
-    return [pa.array(predicted), *map(pa.array, shares)]
+def _results(model: Fitted, X: Any) -> list[Any]:
+    predicted, shares = model.answers(X)
+    return [pa.array(predicted), *map(pa.array, np.ascontiguousarray(shares.T))]

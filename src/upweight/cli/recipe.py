@@ -1,10 +1,9 @@
 """How a model's training file was read. It is saved with the model, so that later files are read alike."""
 
-import dataclasses
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from upweight.cli.reading.columns import CATEGORY, KINDS, NUMBER, Reading
+from upweight.cli.reading.columns import KINDS, Reading
 from upweight.cli.reading.dates import ORDERS
 from upweight.cli.reading.options import ReadOptions
 
@@ -26,17 +25,24 @@ class Recipe:
     first_index: int | None = None  # of a LIBSVM file
 
     def attach(self, model: Any) -> None:
-        model._facts[_KEY] = dataclasses.asdict(self)
+        readings = {
+            name: {key: value for key, value in vars(reading).items() if value}
+            for name, reading in self.readings.items()
+        }
+        model._facts[_KEY] = vars(self) | {"readings": readings}
 
     @classmethod
     def of(cls, model: Any) -> Self:
-        """The model's own or, if it was fitted in Python, what its schema implies."""
-        schema = model._ensemble.schema
-        if _KEY not in model._facts:
+        return cls.saved(model._ensemble.schema, model._facts)
+
+    @classmethod
+    def saved(cls, schema: Any, facts: dict[str, Any]) -> Self:
+        """A model's own or, if it was fitted in Python, what its schema implies."""
+        if _KEY not in facts:
             readings = {name: Reading(kind) for name, kind in zip(schema.labels, schema.kinds, strict=True)}
             return cls(readings, has_header=schema.names is not None)
         try:
-            saved = dict(model._facts[_KEY])
+            saved = dict(facts[_KEY])
             readings = {name: Reading(**each) for name, each in saved.pop("readings").items()}
             recipe = cls(readings, **saved)
             if recipe._is_sound() and tuple(readings) == (schema.names or ()):
@@ -55,10 +61,6 @@ class Recipe:
             expect_header=self.has_header,
             expected_encoding=self.encoding if is_legacy else None,
         )
-
-    def target_reading(self, model: Any) -> Reading:
-        is_text = hasattr(model, "classes_") and model.classes_.dtype.kind not in "iuf"
-        return Reading(CATEGORY) if is_text else Reading(NUMBER, self.target_unit)
 
     def _is_sound(self) -> bool:
         texts = [

@@ -1,21 +1,18 @@
-"""What a column is good for: which task a target sets, and which columns cannot be learned from."""
+"""What each column is for: the roles that flags give, and the columns that cannot be learned from."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from upweight.cli.reading.cells import filled, is_text, sample
-from upweight.cli.reading.columns import CATEGORY, NUMBER
-from upweight.cli.reading.names import counted, gist, listing, positional_name
+from upweight.cli.choices import REGRESSION, ColumnChoices
+from upweight.cli.reading.cells import filled, sample
+from upweight.cli.reading.columns import CATEGORY, NUMBER, Cells, Reading
+from upweight.cli.reading.names import Names, listing, positional_name
 from upweight.data.limits import MOST_CATEGORIES
-from upweight.data.task import are_class_codes
 
-CLASSIFICATION, REGRESSION = "classification", "regression"
 _FEW = 20
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid)$|^id[\W_]|"
@@ -24,10 +21,66 @@ _ID_NAME = re.compile(
 )
 
 
-def infer_task(name: str, kind: str, distinct: np.ndarray, n_rows: int) -> str:
-    """As `compare` does. Two fractions are classes too, since they can be written as labels."""
-    is_classes = kind == CATEGORY or len(distinct) <= 2 or are_class_codes(distinct, n_rows, name)
-    return CLASSIFICATION if is_classes else REGRESSION
+@dataclass(frozen=True)
+class Roles:
+    """What the flags say of the columns, under the file's own names."""
+
+    columns: list[str]
+    target: str
+    weight: str | None
+    dropped: list[str]
+    used: set[str]  # however they look
+    kinds: dict[str, str]
+
+    @classmethod
+    def find(cls, columns: list[str], choices: ColumnChoices, default_target: str | None = None) -> Self:
+        names = Names(columns)
+        if (wanted := choices.target or default_target) is None:
+            raise ValueError(f"Give --target, the column to predict: one of {listing(columns, 40)}")
+        target = names.find(wanted, "--target")
+        weight = names.find(choices.weight, "--sample-weight") if choices.weight else None
+        if weight == target:
+            raise ValueError(f"{target!r} cannot be both the target and the weight")
+        kinds = dict.fromkeys(names.find_all(choices.numeric, "--numeric-features"), NUMBER)
+        kinds |= dict.fromkeys(names.find_all(choices.categorical, "--categorical-features"), CATEGORY)
+        used = {*names.find_all(choices.use, "--use"), *kinds}
+        return cls(columns, target, weight, names.find_all(choices.drop, "--drop"), used, kinds)
+
+    @property
+    def candidates(self) -> list[str]:
+        """The columns that may become features."""
+        others = {self.target, self.weight, *self.dropped}
+        return [name for name in self.columns if name not in others]
+
+    def read(self, cells: Cells, text_is_typed: bool) -> tuple[Reading, Any]:
+        if kind := self.kinds.get(cells.name):
+            return Reading(kind), cells.read(Reading(kind))
+        return cells.infer(text_is_typed=text_is_typed)
+
+    def read_target(self, cells: Cells, text_is_typed: bool, task: str | None) -> tuple[Reading, Any]:
+        reading, values = self.read(cells, text_is_typed)
+        if reading.kind == CATEGORY and task == REGRESSION:
+            return Reading(NUMBER), cells.read(Reading(NUMBER))
+        if reading.kind not in (NUMBER, CATEGORY):
+            raise ValueError(
+                f"The target, {self.target!r}, holds {reading.kind}s. It must hold labels or numbers"
+            )
+        return reading, values
+
+    def reason_to_leave_out(self, name: str, kind: str, values: Any, has_header: bool = True) -> str | None:
+        if name in self.used:
+            return None
+        is_first = name == self.columns[0] and len(self.candidates) > 1
+        return _reason_to_leave_out(name, kind, values, is_first, has_header)
+
+    def features(self, reasons: dict[str, str | None]) -> tuple[list[str], dict[str, str]]:
+        """The candidates for which there is no reason to leave them out; and the others, with why."""
+        left_out = dict.fromkeys(self.dropped, "--drop") | {name: why for name, why in reasons.items() if why}
+        if not (kept := [name for name in self.candidates if name not in left_out]):
+            listed = ", ".join(f"{name!r} ({reason})" for name, reason in left_out.items())
+            advice = f"Left out: {listed}; --use keeps one" if listed else "If it has more, give --separator"
+            raise ValueError(f"There is no column to learn from beside the target. {advice}")
+        return kept, left_out
 
 
 def seldom_repeats(text: Any) -> bool:
@@ -35,9 +88,7 @@ def seldom_repeats(text: Any) -> bool:
     return bool(distinct > MOST_CATEGORIES or (distinct > _FEW and 2 * distinct > n) or distinct == n >= 10)
 
 
-def reason_to_leave_out(
-    name: str, kind: str, values: Any, *, is_first: bool, has_header: bool = True
-) -> str | None:
+def _reason_to_leave_out(name: str, kind: str, values: Any, is_first: bool, has_header: bool) -> str | None:
     if not filled(values):
         return "empty"
     if kind == CATEGORY and seldom_repeats(values):
@@ -54,31 +105,3 @@ def reason_to_leave_out(
         return "identifier" if len(np.unique(numbers)) > 0.9 * len(numbers) else None
     counts_rows = len(numbers) >= 15 and (np.diff(numbers) == 1).all()
     return "identifier" if counts_rows and (numbers[0] in (0, 1) or len(numbers) > 300) else None
-
-
-def spelling_notes(columns: dict[str, Any]) -> Iterator[str]:
-    """Yes and yes may be one category, but Bb and BB are not, so they are pointed out and kept apart."""
-    for name, values in columns.items():
-        seen: dict[str, str] = {}
-        for cell in pc.unique(values).drop_null().to_pylist() if is_text(values) else ():
-            if (other := seen.setdefault(gist(cell), cell)) != cell:
-                yield f"{name!r} has both {listing([other, cell])}, which count as different"
-                break
-
-
-def gap_code_notes(columns: dict[str, Any]) -> Iterator[str]:
-    codes = Counter(_gap_code(each) for each in columns.values() if pa.types.is_floating(each.type))
-    for code, count in codes.items():
-        if code is not None:
-            where = counted(count, "column")
-            yield f"{code:g} stands apart in {where}. If it marks a gap, give --missing={code:g}"
-
-
-def _gap_code(values: Any) -> float | None:
-    """A value such as -999 that recurs far below all the others, and so may stand for a gap."""
-    lowest = pc.min(values).as_py()
-    if lowest not in (-99, -200, -999, -9999, -99999):
-        return None
-    others = values.filter(pc.not_equal(values, lowest))
-    is_apart = len(others) and pc.min(others).as_py() > lowest / 2
-    return float(lowest) if is_apart and filled(values) - len(others) > 1 else None

@@ -1,12 +1,13 @@
 """Scores on rows that a model has not seen, beside those of a guess that ignores the features."""
 
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from upweight.cli.choices import CLASSIFICATION
 from upweight.cli.dataset import Dataset
-from upweight.cli.roles import CLASSIFICATION
+from upweight.cli.fitted import Fitted
+from upweight.cli.target import number_labels
 
 _FOLDS = 5
 
@@ -16,27 +17,28 @@ class Guesses(NamedTuple):
     chance_of_truth: np.ndarray  # the probability given to the true class; empty for regression
 
 
-def guesses(model: Any, data: Dataset) -> Guesses:
-    predicted = model.predict(data.X)
+def guesses(model: Fitted, data: Dataset) -> Guesses:
+    predicted, shares = model.answers(data.X)
     if data.task != CLASSIFICATION:
         return Guesses(predicted, np.empty(0))
-    positions = {label: k for k, label in enumerate(model.classes_.tolist())}
-    truth = np.array([positions.get(label, -1) for label in data.y.tolist()])
-    return Guesses(
-        predicted, np.where(truth < 0, 0, model.predict_proba(data.X)[np.arange(len(truth)), truth])
-    )
+    truth = _positions(data.y, np.asarray(model.ensemble.classes).tolist())
+    return Guesses(predicted, np.where(truth < 0, 0, shares[np.arange(len(truth)), truth]))
 
 
 def trivial_guesses(seen: Dataset, data: Dataset) -> Guesses:
     """The commonest class with each class's share, or the mean, of the rows `seen`."""
-    weights = np.ones(len(seen.y)) if seen.weights is None else seen.weights / seen.weights.mean()
     if data.task != CLASSIFICATION:
-        return Guesses(np.full(len(data.y), np.average(seen.y, weights=weights)), np.empty(0))
-    mass: Any = Counter()
-    for label, weight in zip(seen.y.tolist(), weights.tolist(), strict=True):
-        mass[label] += weight / len(weights)
-    commonest = np.full(len(data.y), mass.most_common(1)[0][0], object)
-    return Guesses(commonest, np.array([mass[label] for label in data.y.tolist()]))
+        return Guesses(np.full(len(data.y), np.average(seen.y, weights=seen.weights)), np.empty(0))
+    labels, positions = number_labels(seen.y)
+    mass = np.bincount(positions, seen.weights)
+    commonest = np.full(len(data.y), labels[mass.argmax()], seen.y.dtype)
+    return Guesses(commonest, np.append(mass / mass.sum(), 0)[_positions(data.y, labels)])
+
+
+def _positions(y: np.ndarray, classes: list[Any]) -> np.ndarray:
+    """-1 for a label that is not among the classes."""
+    known, (labels, positions) = {label: k for k, label in enumerate(classes)}, number_labels(y)
+    return np.array([known.get(label, -1) for label in labels])[positions]
 
 
 def judged(made: Guesses, trivial: Guesses, data: Dataset) -> dict[str, Any]:
@@ -51,9 +53,7 @@ def _scores(made: Guesses, data: Dataset) -> dict[str, float | None]:
         squared, variance = mean((made.predicted - data.y) ** 2), mean((data.y - mean(data.y)) ** 2)
         r2 = 1 - squared / variance if variance else None
         return {"r2": r2, "rmse": squared**0.5, "mae": mean(abs(made.predicted - data.y))}
-    is_right = made.predicted.astype(object) == data.y.astype(object)
-    numbers: dict[Any, int] = {}
-    classes = np.array([numbers.setdefault(label, len(numbers)) for label in data.y.tolist()])
+    is_right, classes = made.predicted == data.y, number_labels(data.y)[1]
     weights = np.ones(len(classes)) if data.weights is None else data.weights
     right, total = np.bincount(classes, weights * is_right), np.bincount(classes, weights)
     return {
@@ -72,7 +72,9 @@ def held_out_folds(data: Dataset, seed: int, enough: int) -> list[np.ndarray]:
     if data.weights is not None:
         rows = rows[data.weights[rows] > 0]
     if data.task == CLASSIFICATION:
-        _, classes, counts = np.unique(data.y[rows], return_inverse=True, return_counts=True)
+        labels, positions = number_labels(data.y[rows])
+        classes = np.argsort(np.argsort(labels))[positions]
+        counts = np.bincount(classes)
         order = np.argsort(classes, kind="stable")
         rows = rows[order][counts[classes[order]] > 1]
     if len(rows) < 2 * _FOLDS:

@@ -5,7 +5,6 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils import _safe_indexing  # public, despite its name
 
 from upweight.data.columns import CATEGORY, NUMBER, FrameColumn, without_dictionary
 from upweight.data.lazy import refuse_dask
@@ -53,8 +52,14 @@ def check_user_table(schema: Schema, X: Any, owner: str) -> Any:
 
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:
-    return X[rows] if isinstance(X, np.ndarray) or sparse.issparse(X) else _safe_indexing(X, rows)
+    return X[rows] if isinstance(X, np.ndarray) or sparse.issparse(X) else _take(X, rows, axis=0)
 
 
 def take_columns(X: Any, columns: np.ndarray | None) -> Any:
-    return X if columns is None else _safe_indexing(X, columns, axis=1)
+    return X if columns is None else _take(X, columns, axis=1)
+
+
+def _take(X: Any, positions: np.ndarray, axis: int) -> Any:
+    from sklearn.utils import _safe_indexing  # public, despite its name
+
+    return _safe_indexing(X, positions, axis=axis)

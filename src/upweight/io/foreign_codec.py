@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from upweight.extras import require_extra
 
@@ -25,6 +24,8 @@ def pack_estimator(estimator: Any) -> dict[str, Any]:
 
 def pack_unfitted(estimator: Any) -> dict[str, Any]:
     """An unfitted copy. It is opened again at once, so that no file is written that cannot be read."""
+    from sklearn.base import clone
+
     skops, document = require_extra("skops.io", "skops"), pack_estimator(clone(estimator))
     data = document["skops"].tobytes()
     try:

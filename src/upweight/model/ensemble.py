@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.utils.validation import check_is_fitted
 
 from upweight.compiled.team import Team
 from upweight.data.matrix import Matrix
@@ -186,6 +185,8 @@ def gather_members(members: Sequence[Any]) -> Forest | ForeignMembers:
 
 def ensemble_of(model: Any) -> Ensemble:
     """The fitted data inside any of our estimators."""
+    from sklearn.utils.validation import check_is_fitted  # slow, and `upweight predict` does without
+
     if not hasattr(type(model), "_ensemble"):
         raise TypeError(
             f"Expected a fitted upweight model, not {type(model).__module__}.{type(model).__name__}. "

@@ -11,10 +11,11 @@ MISSING = ("", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<
 # These can be real categories, so they are gaps only among numbers and dates.
 _ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 NO_NUMBER = ("-", "--", "–", "—", ".", "na", "n.a.", "None", "none", "Null", "NAN", "NaT", *_ERRORS)
+_TEXT = (pa.string().id, pa.large_string().id)
 
 
 def is_text(column: Any) -> bool:
-    return column.type in (pa.string(), pa.large_string())
+    return column.type.id in _TEXT
 
 
 def without(text: Any, gaps: Iterable[str]) -> Any:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from upweight.cli.reading.cells import MISSING, NO_NUMBER, blanked, filled, is_text, sample, without
-from upweight.cli.reading.dates import ORDERS, TIMESTAMP, read_dates, read_times
+from upweight.cli.reading.dates import ORDERS, TIMESTAMP, are_clock_cells, read_dates, read_times
 from upweight.cli.reading.names import tidy
 from upweight.cli.reading.numbers import OTHER_MARK, common_unit, plain_numbers, read_numbers
 
@@ -40,7 +41,8 @@ class Cells:
     def infer(self, *, text_is_typed: bool = False) -> tuple[Reading, Any]:
         """The reading that suits the cells, and their values by it."""
         if not is_text(self.values) or text_is_typed:
-            reading = Reading(self._declared_kind())
+            kind = self._declared_kind()
+            reading = Reading(TIME if kind == DATE and are_clock_cells(self.values) else kind)
             return reading, self.read(reading)
         numbers = self._plain_numbers()
         if numbers is not None and not _has_leading_zeros(self.values):
@@ -62,7 +64,8 @@ class Cells:
             return self._categories()
         if reading.kind == NUMBER and (numbers := self._plain_numbers()) is not None:
             return self._checked(numbers)
-        if not is_text(self.values) and (kind := self._declared_kind()) != CATEGORY:
+        is_clock = reading.kind == TIME and are_clock_cells(self.values)
+        if not (is_text(self.values) or is_clock) and (kind := self._declared_kind()) != CATEGORY:
             if (kind == DATE) != (reading.kind == DATE) and filled(self.values):
                 raise ValueError(f"Column {self.name!r} holds {kind}s, but should hold {reading.kind}s")
             return self._checked(_from_typed(self.values))
@@ -70,6 +73,26 @@ class Cells:
         if reading.kind == NUMBER and _are_flags(text):
             return text.cast(pa.bool_()).cast(pa.float64())
         return self._checked(self._complete(text, self._parse(text, reading), reading))
+
+    def sure_numbers(self, deciding: bool) -> tuple[Any, np.ndarray]:
+        """The cells as numbers, and which of them read so whatever else their column holds."""
+        if not is_text(self.values):
+            if self._declared_kind() != NUMBER:
+                raise ValueError("These are not numbers")
+            return self.read(Reading(NUMBER)), np.ones(len(self.values), bool)
+        text, doubts = self.values, []
+        if (numbers := self._plain_numbers()) is None:
+            text = self._text(NO_NUMBER)
+            numbers = read_numbers(text, self.decimal or ".")
+            doubts.append(pc.and_(numbers.is_null(), text.is_valid()))
+            if self.decimal is None:
+                doubts.append(pc.match_substring_regex(text, "[.,]" if self.separator == ";" else ","))
+        if deciding:
+            doubts.append(pc.and_(_are_padded(text), pc.ascii_is_decimal(text)))
+        is_sure = np.ones(len(text), bool)
+        for doubt in doubts:
+            is_sure &= ~np.asarray(doubt.fill_null(False))
+        return self._checked(numbers), is_sure
 
     def with_date_order(self, reading: Reading) -> Reading:
         """The reading, with the order of day and month settled if these cells need one."""
@@ -137,7 +160,7 @@ class Cells:
             return Reading(NUMBER, unit)
         dates, times = max(filled(read_dates(text, order)) for order in ORDERS), filled(read_times(text))
         if 2 * max(dates, times) > len(text):
-            return Reading(DATE if dates >= times else TIME)
+            return Reading(TIME if times > dates or are_clock_cells(text) else DATE)
         return Reading(NUMBER if numbers else CATEGORY, unit)
 
     def _parse(self, text: Any, reading: Reading) -> Any:
@@ -214,8 +237,11 @@ def _has_leading_zeros(text: Any) -> bool:
     """Whole numbers written like 007 are codes."""
     if pc.any(pc.match_substring_regex(text.slice(0, 200), r"\D")).as_py():
         return False
-    padded = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
-    return bool(pc.any(padded).as_py() and pc.all(pc.ascii_is_decimal(text)).as_py())
+    return bool(pc.any(_are_padded(text)).as_py() and pc.all(pc.ascii_is_decimal(text)).as_py())
+
+
+def _are_padded(text: Any) -> Any:
+    return pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
 
 
 def _are_codes(text: Any, values: Any) -> bool:

@@ -10,6 +10,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from upweight.cli.reading.cells import is_text, sample
+
 TIMESTAMP = pa.timestamp("us")
 ORDERS = ("dmy", "mdy")
 _PLAIN_DAYS = ("%Y-%m-%d", "%d-%b-%Y", "%d-%b-%y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y", "%Y-%m")
@@ -21,7 +23,10 @@ _MOMENT = (
     rf"^(?P<day>{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED})"
     r"(?:,?[ T](?P<clock>\d[\d:.]+(?: ?[AaPp][Mm])?) ?(?:Z|UTC|(?P<zone>[-+]\d\d(?::?\d\d)?))?)?$"
 )
-_CLOCK = r"^(?P<minute>\d\d?:\d\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[AaPp][Mm])?$"
+_DAY_ZERO = "(?:1899-12-31|1904-01-01) "  # on which a workbook's times of day fall
+_CLOCK = (
+    rf"^(?:{_DAY_ZERO})?(?P<minute>\d\d?:\d\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[AaPp][Mm])?$"
+)
 
 
 def read_dates(text: Any, order: str | None) -> Any:
@@ -49,6 +54,13 @@ def read_times(text: Any) -> Any:
     seconds = _seconds_since(1900, pc.binary_join_element_wise(minute, half, ""), ("%H:%M", "%I:%M%p"))
     seconds = pc.add(seconds, pc.utf8_lpad(second, 1, "0").cast(pa.float64()))
     return seconds.take(pc.index_in(text, distinct))
+
+
+def are_clock_cells(values: Any) -> bool:
+    """Whether these are a workbook's times of day, which come as timestamps or as their text."""
+    if not (is_text(values) or pa.types.is_timestamp(values.type)):
+        return False
+    return bool(pc.all(pc.match_substring_regex(sample(values).cast(pa.string()), f"^{_DAY_ZERO}")).as_py())
 
 
 def _seconds_since(year: int, text: Any, formats: Sequence[str]) -> Any:

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from upweight.cli.reading.layout import HEAD_ROWS, Row, find_layout, is_comment, is_figure, usual_width
-from upweight.cli.reading.names import counted
 from upweight.cli.reading.options import ReadOptions
 from upweight.cli.reading.source import File, Source
+from upweight.explain.words import counted
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space"}  # the first wins a tie
 MOST_LINE_LENGTH = 1 << 24
-_BLOCK_BYTES, _BLOCK_CELLS = 1 << 22, 1 << 20
+_BLOCK_BYTES, _MOST_BLOCK_BYTES, _BLOCK_CELLS = 1 << 22, 1 << 27, 1 << 20
 _UNSPLIT = re.compile(r"[,;|\t]|\d \d")
 
 
@@ -79,10 +79,9 @@ class Delimited(Source):
             yield pa.table([pc.if_else(pc.equal(each, ""), None, each) for each in columns], self._schema)
 
     def _regular_tables(self, whole: bool) -> Iterator[Any]:
+        block = min(_BLOCK_BYTES * (1 + len(self.names) // 1000), _MOST_BLOCK_BYTES)  # each column has a cost
         settings = (
-            pyarrow.csv.ReadOptions(
-                column_names=self.names, skip_rows=self._lines_above, block_size=_BLOCK_BYTES
-            ),
+            pyarrow.csv.ReadOptions(column_names=self.names, skip_rows=self._lines_above, block_size=block),
             pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=self._schema, null_values=[""], strings_can_be_null=True),
         )

@@ -31,7 +31,8 @@ class Parquet(Source):
         if whole or not self._parquet.metadata.num_rows:
             tables = iter([self._parquet.read()])
         else:
-            tables = map(pa.table, self._parquet.iter_batches((1 << 21) // len(self.names) + 1))
+            n_rows = max((1 << 21) // len(self.names), min(1000, (1 << 25) // len(self.names) + 1))
+            tables = map(pa.table, self._parquet.iter_batches(n_rows))
         return (table.rename_columns(self.names) for table in tables)
 
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from upweight.cli.reading.cells import MISSING, NO_NUMBER
-from upweight.cli.reading.names import counted, distinct_names, folded
+from upweight.cli.reading.names import distinct_names, folded
 from upweight.cli.reading.options import ReadOptions
+from upweight.explain.words import counted
 
 Row = Sequence[str]
 HEAD_ROWS = 300

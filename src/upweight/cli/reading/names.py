@@ -43,10 +43,6 @@ def listing(names: Sequence[str], most: int = 8) -> str:
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
 class Names:
     """The columns of one file."""
 

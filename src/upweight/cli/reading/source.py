@@ -13,10 +13,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from upweight.cli.reading.cells import is_text
+from upweight.cli.reading.cells import MISSING, is_text
+from upweight.cli.reading.columns import Cells
 from upweight.cli.reading.layout import Layout
-from upweight.cli.reading.names import counted, positional_name
+from upweight.cli.reading.names import positional_name
 from upweight.cli.reading.options import ReadOptions
+from upweight.explain.words import counted
 
 GZIP = b"\x1f\x8b"
 _ENCODING_BYTES = 4 << 20
@@ -121,6 +123,13 @@ class Source:
             held += len(table) - end
         if held:
             self.notes.append(f"Skipped {counted(held, 'empty row')} at the end")
+
+    def training_cells(self, table: Any, name: str, decimal: str | None) -> Cells:
+        options = self.options
+        # Where a format has its own mark for a gap, NA is a category like any other.
+        typed = MISSING[2:] if self.text_is_typed else ()
+        literal = tuple({*typed, *options.not_missing} - {*options.missing})
+        return Cells(name, table[name], decimal, options.date_order, options.missing, literal, self.separator)
 
     def real_names(self, table: Any) -> list[str]:
         """Without the columns at the end that have neither a name nor a value."""
