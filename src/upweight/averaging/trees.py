@@ -1,6 +1,5 @@
 """The built-in tree as a member of an average: each leaf holds its class shares, or its mean target."""
 
-import math
 import threading
 from collections import deque
 from collections.abc import Generator, Sequence
@@ -57,7 +56,6 @@ class TreeMembers:
             return member, draw
 
         n_cells = sampler.n_draws * min(self._limits.max_features or np.inf, sampler.n_columns)
-        n_cells *= data.X.size / math.prod(data.X.shape)  # a sparse matrix's size counts its stored cells
         if self._team.size == 1 or n_cells < _WORTH_THREADS:
             yield from map(fit_one, numbers)
             return

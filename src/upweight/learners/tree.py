@@ -28,9 +28,10 @@ class TreeLearner:
 
     def grow(self, seed: int) -> tuple[Fitted, np.ndarray]:
         """Grow a tree, but leave the rows outside the bag unplaced. Also returns each growing node's leaf."""
-        rows, space, n_nodes = self._rows, self._space, 1
+        rows, space = self._rows, self._space
         rows.open_root(space)
-        while n_batch := self._search(seed if n_nodes == 1 else -1):
+        n_batch, n_nodes = self._search(seed)
+        while n_batch:
             n_nodes += 2 * n_batch
             space.reserve_nodes(n_nodes)
             deeper, space.rows_in_large_nodes = self._fast[steps.open_children](
@@ -39,20 +40,22 @@ class TreeLearner:
             rows.divide(space, n_batch, deeper)
             if not (deeper or self._best_first):
                 break
+            n_batch, n_nodes = self._search(-1)
+        rows.place_thresholds(space, n_nodes)
         return self._write(n_nodes)
 
-    def _search(self, seed: int) -> int:
-        """Search the newest nodes, and pick the next batch. Returns its length."""
+    def _search(self, seed: int) -> tuple[int, int]:
+        """Search the newest nodes, and pick the next batch. Returns its length, and the nodes so far."""
         rows, space = self._rows, self._space
-        n_scanned, n_direct, n_slots = self._fast[steps.plan_search](space.growth, seed)
+        n_scanned, direct_rows, n_slots = self._fast[steps.plan_search](space.growth, seed)
         if n_scanned:
             space.reserve_slots(n_slots)
             rows.fill_histograms(space)
             seat = space.team.seat(0.8 * n_scanned * space.n_bins * space.width)
             self._fast[scan_histograms](seat, space.growth, space.scratch, space.sets, space.n_blocks)
-        rows.search_rows(space, n_scanned, n_direct)
-        n_batch = self._fast[steps.pick_all](space.growth, space.scratch, space.sets)
-        return self._fast[pick_best](space.growth) if self._best_first else n_batch
+        rows.search_rows(space, n_scanned, direct_rows)
+        n_batch, n_nodes = self._fast[steps.pick_all](space.growth, space.scratch, space.sets)
+        return self._fast[pick_best](space.growth) if self._best_first else n_batch, n_nodes
 
     def _write(self, n_nodes: int) -> tuple[Fitted, np.ndarray]:
         space, most_leaves = self._space, n_nodes // 2 + 1

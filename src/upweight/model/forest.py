@@ -77,6 +77,12 @@ class Forest:
     def tree_of_node(self) -> np.ndarray:
         return np.repeat(np.arange(len(self)), np.diff(self.starts[:, 0]))
 
+    @cached_property
+    def mean_depth(self) -> float:
+        """The nodes that a training row passes in a tree, on average."""
+        counts = self.nodes["count"]
+        return float(counts.sum(dtype=float) / max(1.0, counts[self.starts[:-1, 0]].sum(dtype=float)))
+
     def gains(self, n_features: int, tree_weights: np.ndarray | None) -> np.ndarray:
         """Each feature's share of the gain. With weights, each tree's own shares are averaged instead."""
         splits = np.flatnonzero(self.nodes["feature"] != LEAF)

@@ -126,7 +126,7 @@ def add_trees(forest: Forest, first: int, stop: int, X: Matrix, scores: np.ndarr
     block, seat = n_rows or 1, 0
     if n_rows > _BLOCK:
         block = min(max(_BLOCK, 2 * len(forest.nodes) // len(forest)), -(-n_rows // team.size))
-        seat = team.seat(10.0 * n_rows * (stop - first))
+        seat = team.seat(2.5 * n_rows * (stop - first) * forest.mean_depth)
     n_workers = team.size if seat else 1
     dense: Any = for_kernels(X)
     stored = None

@@ -11,12 +11,15 @@ from upweight.trees import partition
 from upweight.trees.direct import search_directly
 from upweight.trees.growth import N_TALLIES, Changes, Sample
 from upweight.trees.histogram import complete_histograms, fill_histograms
-from upweight.trees.partition import PIECE_ROWS
+from upweight.trees.partition import PIECE_ROWS, Division
 from upweight.trees.refine import refine_candidates
+from upweight.trees.twigs import grow_twigs
 from upweight.trees.workspace import TreeLimits, Workspace
 
 _MOST_DRIFT = 256 * updates.LIGHTEST  # in the running histogram, before it is rebuilt
 _CACHED_HISTOGRAM_BYTES = 512 << 10  # the part of a histogram that one thread fills at a time
+# Nanoseconds in a batch, below which Python's calls cost more than helpers would save; and without helpers.
+_MOST_UNSHARED_WORK, _MOST_TWIG_WORK = 30_000, 2_000_000
 _NOTHING = np.empty(0)
 _NO_CHANGES = Changes(_NOTHING, np.empty(0, np.uint32), _NOTHING, np.empty(0, np.int64))
 
@@ -37,8 +40,8 @@ class GrowingRows:
         self._totals: np.ndarray | None = None
         self._n_pieces = max(1, -(-n_rows // PIECE_ROWS))
         self._piece_sums = np.empty((self._n_pieces, n_classes + 8))
-        self._pieces = np.empty(0, partition.PIECE)
-        self._sides = np.empty((2, n_rows), np.uint32)
+        self._division = Division(_NOTHING, _NOTHING, np.empty((2, n_rows), np.uint32))
+        self._most_twig_work = _MOST_TWIG_WORK if team.size == 1 else _MOST_UNSHARED_WORK
         # How the root histogram that `_running` holds has fallen behind the weights.
         self._running: Workspace | None = None
         self._n_changed: int | None = None
@@ -98,57 +101,61 @@ class GrowingRows:
             seat = seat and self.team.seat(0.5 * size * space.n_slots)
             self._fast[complete_histograms](seat, space.growth, self.team.size if seat else 1, halve_root)
 
-    def search_rows(self, space: Workspace, n_scanned: int, n_direct: int) -> None:
-        table, growth = self.table, space.growth
+    def search_rows(self, space: Workspace, n_scanned: int, direct_rows: int) -> None:
+        table, growth, sample = self.table, space.growth, self.sample
         if n_scanned and space.is_exact:
             seat = self.team.seat(n_scanned * space.n_bins * space.width)
             self._fast[refine_candidates](
-                seat, growth, self.sample, table.keys, table.spans, space.scratch, space.n_blocks
+                seat, growth, sample, table.keys, table.spans, space.scratch, space.n_blocks
             )
-        if n_direct:
-            seat = self.team.seat((n_direct - 1) * space.max_features * 500)
+        if not direct_rows:
+            return
+        work = direct_rows * space.costs.direct_a_row
+        # Under a limit on leaves, a large node may be waiting for its turn.
+        only_small_nodes = not n_scanned and (self._at_root or space.limits.max_leaf_nodes is None)
+        if only_small_nodes and work < self._most_twig_work:
+            division, self._at_root = self._room_to_divide(space, space.n_nodes // 2), False
+            self._fast[grow_twigs](
+                growth, sample, table.keys, table.sparse, table.edges, space.scratch, space.sets, division
+            )
+        else:
+            seat = 0 if self._at_root else self.team.seat(work)
             self._fast[search_directly](
-                seat, growth, self.sample, table.keys, table.sparse, space.scratch, space.sets
+                seat, growth, sample, table.keys, table.sparse, space.scratch, space.sets
             )
 
     def divide(self, space: Workspace, n_batch: int, deeper: bool) -> None:
-        table, growth, n_pieces = self.table, space.growth, self._n_pieces + n_batch - 1
-        if n_pieces > len(self._pieces):
-            self._pieces = np.empty(2 * n_pieces, partition.PIECE)
-            self._child_sums = np.empty((2 * n_pieces, 2, space.n_sums + N_TALLIES))
-        pieces, sums = self._pieces[:n_pieces], self._child_sums
-        is_stump = self._at_root and not deeper and self._stump_suffices and self.sample.bag is self._all_rows
+        table, growth, sample = self.table, space.growth, self.sample
+        division = self._room_to_divide(space, n_batch)
+        is_stump = self._at_root and not deeper and self._stump_suffices and sample.bag is self._all_rows
         if is_stump and (
             space.sets is None or table.features[growth.nodes[0]["feature"]]["n_categories"] < 0
         ):
+            seat = self.team.seat(0.5 * self.n_rows)
             self._fast[partition.divide_stump](
-                self.team.seat(0.5 * self.n_rows),
-                growth,
-                self.sample,
-                table.keys,
-                pieces,
-                sums,
-                table.edges is None,
+                seat, growth, sample, table.keys, division, table.edges is None
             )
         else:
-            seat, sides = self.team.seat(3 * space.rows_in_large_nodes), self._sides
+            seat = self.team.seat(3 * space.rows_in_large_nodes)
             self._fast[partition.divide_rows](
-                seat,
-                growth,
-                self.sample,
-                table.keys,
-                table.sparse,
-                space.scratch,
-                space.sets,
-                pieces,
-                sums,
-                sides,
+                seat, growth, sample, table.keys, table.sparse, space.scratch, space.sets, division
             )
             if deeper:
-                self._fast[partition.regroup_rows](seat, growth.nodes, self.sample.rows, pieces, sums, sides)
-        if table.edges is None:
-            partition.place_thresholds(growth.nodes, pieces, self._values)
+                self._fast[partition.regroup_rows](seat, growth, sample.rows, division)
         self._at_root = False
+
+    def _room_to_divide(self, space: Workspace, n_batch: int) -> Division:
+        n_pieces = self._n_pieces + n_batch - 1
+        if n_pieces > len(self._division.pieces):
+            self._division = self._division._replace(
+                pieces=np.empty(2 * n_pieces, partition.PIECE),
+                sums=np.empty((2 * n_pieces, 2, space.n_sums + N_TALLIES)),
+            )
+        return self._division
+
+    def place_thresholds(self, space: Workspace, n_nodes: int) -> None:
+        if self.edges is None:
+            partition.place_thresholds(space.growth.nodes, n_nodes, self._values)
 
     def choose_bag(self, bag: np.ndarray | None) -> None:
         """Grow trees on these rows alone, given in rising order; or on all."""

@@ -25,12 +25,18 @@ class Rows(Protocol):
     def fill_histograms(self, space: Workspace) -> None:
         """Write the histograms of the new nodes that are to be scanned."""
 
-    def search_rows(self, space: Workspace, n_scanned: int, n_direct: int) -> None:
-        """Do the search that needs single rows: thresholds inside bins, and nodes without histograms."""
+    def search_rows(self, space: Workspace, n_scanned: int, direct_rows: int) -> None:
+        """Do the search that needs single rows: thresholds inside bins, and nodes without histograms.
+
+        Where only small nodes are left, it may grow several batches, and search the last one's children.
+        """
 
     def divide(self, space: Workspace, n_batch: int, deeper: bool) -> None:
         """Send the rows of the batch to its children, and write their totals. `deeper` says whether any
         child may be split in turn."""
+
+    def place_thresholds(self, space: Workspace, n_nodes: int) -> None:
+        """End a tree: give exact splits their thresholds."""
 
     def each(self, action: Callable[..., object], *args: Any) -> None:
         """Call action(rows, *args) on every MemoryRows. Shards may put it off until the next question.

@@ -80,8 +80,11 @@ class ShardedRows(QueuedCalls):
         slots = space.growth.nodes["slot"][self._first_new :][: len(self._histograms)]
         space.growth.histograms[slots[slots >= 0]] = self._histograms[slots >= 0]
 
-    def search_rows(self, space: Workspace, n_scanned: int, n_direct: int) -> None:
+    def search_rows(self, space: Workspace, n_scanned: int, direct_rows: int) -> None:
         """Nothing is left to search: every node has a histogram, and no threshold lies inside a bin."""
+
+    def place_thresholds(self, space: Workspace, n_nodes: int) -> None:
+        """The edges have placed them."""
 
     def _receive(self, space: Workspace, first_new: int, deeper: bool) -> None:
         sums, n_totals = self.total(_report, deeper), space.growth.totals.shape[1]

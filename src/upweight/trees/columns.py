@@ -64,6 +64,8 @@ def mark_stored(sparse: SparseIndex, first_bins: np.ndarray, rows: np.ndarray, m
     n_cells = 0
     for row in rows:
         n_cells += sparse.row_starts[row + 1] - sparse.row_starts[row]
+        if n_cells > first_bins.size:
+            break
     for j in range(first_bins.size):
         marks[j] = n_cells > first_bins.size
     for row in rows[: 0 if n_cells > first_bins.size else rows.size]:

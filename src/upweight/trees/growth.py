@@ -41,6 +41,7 @@ STATE = np.dtype(
         ("n_batch", "i8"),
         ("n_scanned", "i8"),
         ("n_direct", "i8"),
+        ("n_pieces", "i8"),
         ("n_slots", "i8"),
         ("n_waiting", "i8"),
         ("n_leaves", "i8"),
@@ -60,6 +61,8 @@ GROWING_NODE = np.dtype(
         ("feature", "i8"),
         ("cut", "i8"),  # keys up to this go left
         ("missing_left", "i8"),
+        ("below", "i8"),  # the nearest rows on each side of the cut, as key << 31 | row
+        ("above", "i8"),
         ("accepted", "i8"),  # 1 if its split is part of the tree; -1 if best-first growth has only tried it
     ]
 )

@@ -3,10 +3,12 @@
 Nodes are handled in pieces of a fixed size, so that sums do not depend on the number of threads.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from upweight.compiled.intrinsics import add_any_order
-from upweight.compiled.jit import compact, inlined, inner, kernel, signed
+from upweight.compiled.jit import compact, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex, midpoint
 from upweight.data.matrix import SparseRows, value_at
@@ -24,13 +26,21 @@ PIECE = np.dtype(
         ("n_rows", "i8"),
         ("left_to", "i8"),  # where its two sides go in Sample.rows
         ("right_to", "i8"),
-        ("below", "i8"),  # the nearest rows on each side of the cut, as key << 31 | row
+        ("below", "i8"),  # as in a growing node
         ("above", "i8"),
     ]
 )
 _NONE_BELOW, _NONE_ABOVE = -1, np.iinfo(np.int64).max
 _PARTS = 4
 _ROW = (1 << 31) - 1
+
+
+class Division(NamedTuple):
+    """Working memory for dividing a batch."""
+
+    pieces: np.ndarray
+    sums: np.ndarray  # (pieces, 2, a node's totals)
+    sides: np.ndarray  # (2, rows): each piece's rows that go left and right
 
 
 @inner
@@ -65,7 +75,8 @@ def tally_root(sample: Sample, n_classes: int, totals: np.ndarray) -> None:
     tally(sample, n_classes, sample.bag, 0, totals)
 
 
-@inlined
+@inner
+@compact
 def _cut_into_pieces(growth: Growth, pieces: np.ndarray) -> None:
     n_pieces = 0
     for index in growth.lists[BATCH, : growth.state[0].n_batch]:
@@ -74,8 +85,7 @@ def _cut_into_pieces(growth: Growth, pieces: np.ndarray) -> None:
             piece = pieces[n_pieces]
             piece.node, piece.start, piece.n_rows = index, start, min(PIECE_ROWS, n_rows - start)
             n_pieces += 1
-    for p in range(n_pieces, pieces.size):
-        pieces[p].node, pieces[p].turn = -1, p
+    growth.state[0].n_pieces = n_pieces
     # Tasks go by their place within the node, so each thread meets the same rows at every level.
     task = 0
     for part in range(_PARTS):
@@ -89,15 +99,13 @@ def _cut_into_pieces(growth: Growth, pieces: np.ndarray) -> None:
 @inner
 @compact
 def _collect(growth: Growth, pieces: np.ndarray, sums: np.ndarray) -> None:
-    """Total the children, and lay out their rows. A node's first piece gets its nearest rows to the cut."""
-    head = pieces[0]
-    for p in range(pieces.size):
+    """Total the children, lay out their rows, and find each node's nearest rows to the cut."""
+    for p in range(growth.state[0].n_pieces):
         piece = pieces[p]
-        if piece.node < 0:
-            break
-        left = growth.nodes[piece.node].left
-        head = piece if piece.start == 0 else head
-        head.below, head.above = max(head.below, piece.below), min(head.above, piece.above)
+        node = growth.nodes[piece.node]
+        left = node.left
+        node.below = max(node.below, piece.below) if piece.start else piece.below
+        node.above = min(node.above, piece.above) if piece.start else piece.above
         piece.left_to = growth.totals[left, COUNT] if piece.start else 0
         piece.right_to = piece.start - piece.left_to
         for side in range(2):
@@ -105,7 +113,7 @@ def _collect(growth: Growth, pieces: np.ndarray, sums: np.ndarray) -> None:
             for lane in range(totals.size):
                 totals[lane] = sums[p, side, lane] + (totals[lane] if piece.start else 0.0)
         first, second = growth.nodes[left], growth.nodes[left + 1]
-        first.start = growth.nodes[piece.node].start
+        first.start = node.start
         first.stop = second.start = first.start + signed(growth.totals[left, COUNT])
         second.stop = second.start + signed(growth.totals[left + 1, COUNT])
 
@@ -119,66 +127,59 @@ def divide_rows(
     sparse: SparseIndex | None,
     scratch: Scratch,
     sets: np.ndarray | None,
-    pieces: np.ndarray,
-    sums: np.ndarray,
-    sides: np.ndarray,
+    division: Division,
 ) -> None:
-    """Divide the batch. Each piece's rows are left in the two rows of `sides`, for `regroup_rows`."""
-    worker, n_classes = worker_of(seat), growth.state[0].n_classes
+    """Divide the batch. Each piece's rows are left in `division.sides`, for `regroup_rows`."""
+    (pieces, sums, sides), state, worker = division, growth.state[0], worker_of(seat)
     if worker == 0:
         _cut_into_pieces(growth, pieces)
-    task = first_task(seat, pieces.size, this_call())
-    while task < pieces.size:
+    task = first_task(seat, state.n_pieces, this_call())
+    while task < state.n_pieces:
         piece, own_sums = pieces[pieces[task].turn], sums[pieces[task].turn]
-        if piece.node >= 0:
-            node, keys = growth.nodes[piece.node], scratch.integers[worker, 0]
-            feature, rows = (
-                growth.features[node.feature],
-                rows_of(sample, node)[piece.start :][: piece.n_rows],
-            )
-            gather_keys(table_keys, sparse, feature, rows, keys)
-            missing, cut, missing_left = feature.n_bins << feature.shift, node.cut, node.missing_left == 1
-            if sets is not None and feature.n_categories >= 0:
-                cut = 0
-                for k in range(rows.size):
-                    if keys[k] != missing:
-                        keys[k] = 0 if in_set(sets[piece.node], 0, keys[k]) else missing + 1
-            below, above, n_gaps = _NONE_BELOW, _NONE_ABOVE, 0
+        node, keys = growth.nodes[piece.node], scratch.integers[worker, 0]
+        feature, rows = growth.features[node.feature], rows_of(sample, node)[piece.start :][: piece.n_rows]
+        gather_keys(table_keys, sparse, feature, rows, keys)
+        missing, cut, missing_left = feature.n_bins << feature.shift, node.cut, node.missing_left == 1
+        if sets is not None and feature.n_categories >= 0:
+            cut = 0
             for k in range(rows.size):
-                n_gaps += keys[k] == missing
-            for k in range(rows.size if table_keys.itemsize == 4 else 0):  # only exact splits have such keys
-                key, marked = keys[k], keys[k] << 31 | rows[k]
-                below = max(below, marked if key <= cut else _NONE_BELOW)
-                above = min(above, marked if (key > cut) & (key != missing) else _NONE_ABOVE)
-            lefts, rights = sides[0, node.start + piece.start :], sides[1, node.start + piece.start :]
-            for k in range(rows.size if missing_left and n_gaps else 0):
-                keys[k] = cut if keys[k] == missing else keys[k]
-            n_left = 0
-            for k in range(rows.size):  # both stores, then one advances: no branch to mispredict
-                lefts[np.uint64(n_left)] = rights[np.uint64(k - n_left)] = rows[k]
-                n_left += keys[k] <= cut
-            tally(sample, n_classes, lefts[:n_left], node.left, own_sums[0])
-            tally(sample, n_classes, rights[: rows.size - n_left], node.left + 1, own_sums[1])
-            piece.below, piece.above, own_sums[0, GAPS] = below, above, n_gaps
-        task = next_task(seat, task, pieces.size)
+                if keys[k] != missing:
+                    keys[k] = 0 if in_set(sets[piece.node], 0, keys[k]) else missing + 1
+        below, above, n_gaps = _NONE_BELOW, _NONE_ABOVE, 0
+        for k in range(rows.size):
+            n_gaps += keys[k] == missing
+        for k in range(rows.size if table_keys.itemsize == 4 else 0):  # only exact splits have such keys
+            key, marked = keys[k], keys[k] << 31 | rows[k]
+            below = max(below, marked if key <= cut else _NONE_BELOW)
+            above = min(above, marked if (key > cut) & (key != missing) else _NONE_ABOVE)
+        lefts, rights = sides[0, node.start + piece.start :], sides[1, node.start + piece.start :]
+        for k in range(rows.size if missing_left and n_gaps else 0):
+            keys[k] = cut if keys[k] == missing else keys[k]
+        n_left = 0
+        for k in range(rows.size):  # both stores, then one advances: no branch to mispredict
+            lefts[np.uint64(n_left)] = rights[np.uint64(k - n_left)] = rows[k]
+            n_left += keys[k] <= cut
+        tally(sample, state.n_classes, lefts[:n_left], node.left, own_sums[0])
+        tally(sample, state.n_classes, rights[: rows.size - n_left], node.left + 1, own_sums[1])
+        piece.below, piece.above, own_sums[0, GAPS] = below, above, n_gaps
+        task = next_task(seat, task, state.n_pieces)
     if worker == 0:
         _collect(growth, pieces, sums)
 
 
 @kernel
-def regroup_rows(
-    seat: int, nodes: np.ndarray, rows: np.ndarray, pieces: np.ndarray, sums: np.ndarray, sides: np.ndarray
-) -> None:
-    task = first_task(seat, pieces.size, this_call())
-    while task < pieces.size:
+def regroup_rows(seat: int, growth: Growth, rows: np.ndarray, division: Division) -> None:
+    (pieces, sums, sides), nodes, n_pieces = division, growth.nodes, growth.state[0].n_pieces
+    task = first_task(seat, n_pieces, this_call())
+    while task < n_pieces:
         piece, own_sums = pieces[pieces[task].turn], sums[pieces[task].turn]
-        for side in range(2 if piece.node >= 0 else 0):
-            node = nodes[piece.node]
+        node = nodes[piece.node]
+        for side in range(2):
             source = sides[side, node.start + piece.start :]
             target = rows[nodes[node.left + side].start + (piece.right_to if side else piece.left_to) :]
             for k in range(signed(own_sums[side, COUNT])):
                 target[k] = source[k]
-        task = next_task(seat, task, pieces.size)
+        task = next_task(seat, task, n_pieces)
 
 
 @kernel
@@ -187,18 +188,17 @@ def divide_stump(
     growth: Growth,
     sample: Sample,
     table_keys: np.ndarray,
-    pieces: np.ndarray,
-    sums: np.ndarray,
+    division: Division,
     is_sorted: bool,
 ) -> None:
     """`divide_rows` for a two-class stump on a dense number over all rows, in loops that vectorise."""
-    node = growth.nodes[0]
+    (pieces, sums, _), state, node = division, growth.state[0], growth.nodes[0]
     feature, cut = growth.features[node.feature], np.uint32(node.cut)
     missing, missing_node = np.uint32(feature.n_bins << feature.shift), 2 - (node.missing_left == 1)
     if worker_of(seat) == 0:
         _cut_into_pieces(growth, pieces)
-    task = first_task(seat, pieces.size, this_call())
-    while task < pieces.size:
+    task = first_task(seat, state.n_pieces, this_call())
+    while task < state.n_pieces:
         start, n_rows = pieces[task].start, pieces[task].n_rows
         keys, node_of = table_keys[feature.keys_at + start :], sample.node_of[start:]
         weights, labels, cover = sample.weights[start:], sample.labels[start:], sample.cover[start:]
@@ -228,22 +228,22 @@ def divide_stump(
         lefts[COVER], rights[COVER] = (
             (left_cover, right_cover) if cover.size else (lefts[COUNT], rights[COUNT])
         )
-        task = next_task(seat, task, pieces.size)
+        task = next_task(seat, task, state.n_pieces)
     if worker_of(seat) == 0:
         _collect(growth, pieces, sums)
         if is_sorted:  # the rows nearest the cut are neighbours in the sorted column; missing ones come last
             order, lefts = table_keys[2 * feature.cells_at :], growth.totals[1]
             n_below = signed(lefts[COUNT] - lefts[GAPS] * (2 - missing_node))
-            pieces[0].below = order[n_below - 1] if n_below else _NONE_BELOW
-            pieces[0].above = order[n_below] if n_below < feature.length else _NONE_ABOVE
+            node.below = order[n_below - 1] if n_below else _NONE_BELOW
+            node.above = order[n_below] if n_below < feature.length else _NONE_ABOVE
 
 
 @kernel
-def place_thresholds(nodes: np.ndarray, pieces: np.ndarray, X: np.ndarray | SparseRows) -> None:
+@compact
+def place_thresholds(nodes: np.ndarray, n_nodes: int, X: np.ndarray | SparseRows) -> None:
     """Exact splits: put each threshold midway between the node's nearest values on its two sides."""
-    for piece in pieces:
-        if piece.node >= 0 and piece.start == 0:
-            node, feature = nodes[piece.node], nodes[piece.node].feature
-            above = np.nan if piece.above == _NONE_ABOVE else value_at(X, piece.above & _ROW, feature)
-            below = -np.inf if piece.below == _NONE_BELOW else value_at(X, piece.below & _ROW, feature)
+    for node in nodes[:n_nodes]:
+        if node.left:
+            above = np.nan if node.above == _NONE_ABOVE else value_at(X, node.above & _ROW, node.feature)
+            below = -np.inf if node.below == _NONE_BELOW else value_at(X, node.below & _ROW, node.feature)
             node.threshold = midpoint(below, above)

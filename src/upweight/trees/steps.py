@@ -77,9 +77,9 @@ def _give_slot(growth: Growth, index: int, slot: int) -> int:
 @kernel
 @compact
 def plan_search(growth: Growth, seed: int) -> tuple[int, int, int]:
-    """List the new nodes to scan and to search directly. Returns their numbers, and the slots in use.
+    """List the new nodes to scan and to search directly. A seed that is not negative starts a new tree.
 
-    A seed that is not negative starts a new tree.
+    Returns the number to scan, the rows in the others, and the slots in use.
     """
     state, nodes = growth.state[0], growth.nodes
     if seed >= 0:
@@ -88,13 +88,14 @@ def plan_search(growth: Growth, seed: int) -> tuple[int, int, int]:
         _clear(nodes[0], 0, 0, scramble(np.uint64(seed), 0))
         nodes[0].slot = 0 if growth.totals[0, COUNT] >= state.histogram_rows else -1
     _confirm_batch(growth)
-    state.n_scanned = state.n_direct = slot = 0
+    state.n_scanned = state.n_direct = direct_rows = slot = 0
     for index in range(state.first_new, state.n_nodes):
         if not _can_split(state, nodes[index], growth.totals[index]):
             continue
         if growth.totals[index, COUNT] < state.histogram_rows:
             growth.lists[DIRECT, state.n_direct] = index
             state.n_direct += 1
+            direct_rows += signed(growth.totals[index, COUNT])
             continue
         growth.lists[SCANNED, state.n_scanned] = index
         state.n_scanned += 1
@@ -103,7 +104,7 @@ def plan_search(growth: Growth, seed: int) -> tuple[int, int, int]:
             for child in range(left, left + 2):
                 if nodes[child].slot < 0:
                     slot = _give_slot(growth, child, slot)
-    return state.n_scanned, state.n_direct, state.n_slots
+    return state.n_scanned, direct_rows, state.n_slots
 
 
 @kernel
@@ -118,8 +119,11 @@ def plan_all_histograms(growth: Growth) -> int:
 
 @kernel
 @compact
-def pick_all(growth: Growth, scratch: Scratch, sets: np.ndarray | None) -> int:
-    """Settle the searches. Without a limit on leaves, every node that has a split is in the next batch."""
+def pick_all(growth: Growth, scratch: Scratch, sets: np.ndarray | None) -> tuple[int, int]:
+    """Settle the searches. Without a limit on leaves, every node that has a split is in the next batch.
+
+    Returns its length, and the number of nodes so far.
+    """
     adopt_candidates(growth, scratch, sets)
     state, n_batch = growth.state[0], 0
     for index in range(state.first_new, state.n_nodes if state.max_leaves == UNLIMITED else 0):
@@ -127,7 +131,7 @@ def pick_all(growth: Growth, scratch: Scratch, sets: np.ndarray | None) -> int:
             growth.nodes[index].accepted = 1
             growth.lists[BATCH, n_batch] = index
             n_batch += 1
-    return n_batch
+    return n_batch, state.n_nodes
 
 
 @kernel

@@ -8,6 +8,7 @@ from upweight.compiled.sorting import DIGITS
 from upweight.compiled.team import Team
 from upweight.data.bins import count_bins
 from upweight.trees import growth
+from upweight.trees.costs import Costs
 from upweight.trees.direct import NARROW, SPARE_CELLS
 from upweight.trees.growth import UNLIMITED, Growth
 from upweight.trees.partition import PIECE_ROWS
@@ -41,6 +42,8 @@ class Workspace:
         self.n_sums = n_classes or 3
         self.max_features = min(limits.max_features or UNLIMITED, self.n_features)
         self.n_blocks = min(self.n_features, 4 * team.size if team.size > 1 else 1)
+
+        self.costs = Costs(features, n_rows, self.max_features)
 
         state = np.zeros(1, growth.STATE)
         state["n_classes"], state["width"], state["max_features"] = n_classes, self.width, self.max_features
@@ -89,18 +92,10 @@ class Workspace:
         )
 
     def _break_even(self, features: np.ndarray, n_rows: int) -> int:
-        """The fewest rows for which a node repays a histogram, from rough costs in nanoseconds."""
+        """The fewest rows for which a node repays a histogram."""
         if n_rows == 0 or self.limits.max_depth == 1:
             return 0
-        drawn = self.max_features / self.n_features
-        few_keys = np.mean((features["n_bins"] << features["shift"]) <= 64)
-        cells_a_row = features["length"].sum() / n_rows
-        direct_a_row = drawn * cells_a_row * (10 - 8.5 * few_keys)
-        if features["zero_bin"][0] >= 0:  # a sparse column is searched for the node's rows
-            direct_a_row += drawn * cells_a_row * min(500, features["length"].mean())
-        histogram = self.n_bins * self.width * (0.4 + drawn * (1.5 if self.is_exact else 0.5))
-        walks = self.max_features * 8.0 * n_rows * cells_a_row / self.n_bins * (1 - few_keys) * self.is_exact
-        rows = (histogram + walks) / max(direct_a_row - 0.2 * cells_a_row, 1e-3)
+        rows = self.costs.break_even(self.width, self.is_exact)
         n_slots = _HISTOGRAM_BYTES / (8 * self.n_bins * self.width)
         most_leaves = min(2.0 ** min(self.limits.max_depth or 60, 60), self.limits.max_leaf_nodes or np.inf)
         return int(max(rows, n_rows / n_slots if most_leaves > n_slots else 0))
