@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import upweight as uw
 from tests.samples import SIX, awkward
@@ -54,3 +55,16 @@ def test_the_textbook_stump_has_the_least_error(n_classes):
     )
     stump = uw.DecisionStump().fit(X, y, weights)
     assert weights @ (stump.predict(X) == y) == pytest.approx(most_right)
+
+
+@pytest.mark.parametrize("steps", [None, 7])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_sparse_stumps_equal_dense_ones(n_classes, steps):
+    random = np.random.default_rng(n_classes)
+    X = random.choice([-2, -1, 0, 0, 0, 0, 0.5, 3, np.nan], (80, 6))
+    X[:, 0], X[:, 1], y = 0, random.uniform(1, 2, 80), random.integers(n_classes, size=80)
+    dense, stored = (
+        uw.AdaBoostClassifier(uw.DecisionStump(steps), n_estimators=15).fit(table, y).decision_function(X)
+        for table in (X, sparse.csc_array(X))
+    )
+    np.testing.assert_array_equal(stored, dense)

@@ -108,14 +108,14 @@ def test_the_model_depends_on_neither_threads_nor_the_clock(monkeypatch):
 
 def test_time_limit_covers_the_search_and_the_refit(monkeypatch):
     """On a clock that a round moves by a second for each 1,000 rows."""
-    now, advance = [0.0], Fitting.advance
+    now, advance = [0.0], Fitting._boost
 
     def timed(fitting, *args):
         before = len(fitting.run.rounds)
         advance(fitting, *args)
         now[0] += (len(fitting.run.rounds) - before) * fitting.rows.n_rows / 1000
 
-    monkeypatch.setattr(Fitting, "advance", timed)
+    monkeypatch.setattr(Fitting, "_boost", timed)
     monkeypatch.setattr(time, "perf_counter", lambda: now[0])
     X, y = make_hastie_10_2(1000, random_state=0)
     model = uw.AdaBoostClassifierCV(cv=2, time_limit=500, random_state=0, n_jobs=1).fit(X, y)
@@ -131,7 +131,7 @@ def test_an_interrupted_fit_leaves_the_old_model(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(trial.FoldFit, "_absorb", interrupt)
+    monkeypatch.setattr(Fitting, "advance_unjudged", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, 1 - y)
     assert_array_equal(model.predict_proba(X), before)

@@ -90,7 +90,7 @@ class TreeMembers:
         return data.binned(self._max_bins, team, for_stumps=self._limits.max_depth == 1)
 
     def _learner(self, data: Training) -> tuple[MemoryRows, TreeLearner]:
-        team, n_classes = Team(1), data.n_classes and max(2, data.n_classes)
+        team, n_classes = Team(1), data.n_class_slots
         labels, cover = data.y if n_classes else None, np.ones(len(data.y))
         rows = _StoppableRows(data.X, self._table(data, team), labels, n_classes, cover, team)
         rows.stopped = self._stopped

@@ -9,9 +9,9 @@ from upweight.compiled.intrinsics import add_any_order
 from upweight.compiled.jit import inlined, inner, kernel
 from upweight.compiled.tasks import first_task, next_task, this_call
 
-PIECE_ROWS = 1024  # a piece's arrays stay in the nearest cache between loops
-LARGEST_RESPONSE = 4.0
-LIGHTEST = 2 * float(np.finfo(float).eps)
+_STRETCH_ROWS = 1024  # a stretch's arrays stay in the nearest cache between loops
+_LARGEST_RESPONSE = 4.0
+_LEAST_CURVATURE = 2 * float(np.finfo(float).eps)
 
 LOG, EXPONENTIAL, WORKING_RESPONSE = range(3)
 
@@ -20,12 +20,12 @@ class Slopes(NamedTuple):
     descent: np.ndarray  # (outputs, rows): minus the loss's first derivative
     curvature: np.ndarray  # its second derivative; in regression, which needs none, the residual
     losses: np.ndarray
-    sums: np.ndarray  # (2, pieces): the weighted loss, and the weight classed wrongly
+    sums: np.ndarray  # (2, stretches): the weighted loss, and the weight classed wrongly
 
     @classmethod
     def empty(cls, n_rows: int, n_outputs: int) -> Self:
         descent, curvature = np.empty((2, n_outputs, n_rows))
-        return cls(descent, curvature, np.empty(n_rows), np.empty((2, -(-n_rows // PIECE_ROWS))))
+        return cls(descent, curvature, np.empty(n_rows), np.empty((2, -(-n_rows // _STRETCH_ROWS))))
 
 
 @inlined
@@ -109,8 +109,8 @@ def _multinomial(scores: np.ndarray, labels: np.ndarray, cover: np.ndarray, slop
 def _working_response(descent: np.ndarray, curvature: np.ndarray, cover: np.ndarray) -> None:
     """Turn the slopes into LogitBoost's w = p(1 - p), raised to its limits, and z = (y* - p) / w."""
     for i in range(descent.size):
-        least = abs(descent[i]) * (1 / LARGEST_RESPONSE)
-        least = least if least > LIGHTEST else LIGHTEST
+        least = abs(descent[i]) * (1 / _LARGEST_RESPONSE)
+        least = least if least > _LEAST_CURVATURE else _LEAST_CURVATURE
         curvature[i] = weight = curvature[i] if curvature[i] > least else least
         descent[i] /= weight
     for i in range(descent.size if cover.size else 0):
@@ -130,7 +130,7 @@ def class_slopes(
     n_tasks, n_outputs = slopes.sums.shape[1], scores.shape[1]
     task = first_task(seat, n_tasks, this_call())
     while task < n_tasks:
-        start, stop = task * PIECE_ROWS, (task + 1) * PIECE_ROWS
+        start, stop = task * _STRETCH_ROWS, (task + 1) * _STRETCH_ROWS
         labels, cover, losses = all_labels[start:], all_cover[start:], slopes.losses[start:stop]
         if n_outputs > 1:
             wrong = _multinomial(scores[start:stop], labels, cover, slopes, start)
@@ -166,10 +166,10 @@ def residual_slopes(
     n_tasks = slopes.sums.shape[1]
     task = first_task(seat, n_tasks, this_call())
     while task < n_tasks:
-        start = task * PIECE_ROWS
+        start = task * _STRETCH_ROWS
         scores, targets = all_scores[start:], all_targets[start:]
         descent, residuals = slopes.descent[0, start:], slopes.curvature[0, start:]
-        losses = slopes.losses[start : start + PIECE_ROWS]
+        losses = slopes.losses[start : start + _STRETCH_ROWS]
         for i in range(losses.size):
             residuals[i] = r = targets[i] * shrink - scores[i] * shrink
             if under:

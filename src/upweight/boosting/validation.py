@@ -8,7 +8,7 @@ import numpy as np
 
 from upweight.boosting.calibration import fit_temperature, log_loss, smoothing_for
 from upweight.boosting.loop import EARLY_STOPPING, Round
-from upweight.boosting.replay import recast
+from upweight.boosting.replay import add_members
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
 
@@ -43,7 +43,7 @@ class Validation:
 
     def __call__(self, rounds: Sequence[Round]) -> str | None:
         rows, judging, number = self.rows, self._judging, len(rounds)
-        self.take_in(rounds[-1])
+        self.take_in(rounds[-1:])
         error = rows.total(MemoryRows.wrong_weight if judging.n_classes else squared_error) / self._total
         loss = judging.loss(rows) if judging.loss else self._log_loss() if judging.n_classes else error
         score = -error if judging.by_error else -loss
@@ -62,13 +62,13 @@ class Validation:
             self._last_gain, self._to_beat = number, score + self._patience.tolerance
         return EARLY_STOPPING if number - self._last_gain >= self._patience.rounds else None
 
-    def take_in(self, latest: Round) -> None:
-        """Add a round to the rows' scores."""
-        for member in latest.members:
-            if self._judging.median:
-                self.rows.each(add_to_median, member, latest.weight)
-            else:
-                recast(self.rows, member)
+    def take_in(self, rounds: Sequence[Round]) -> None:
+        """Add these rounds to the rows' scores."""
+        if self._judging.median:
+            for each in rounds:
+                self.rows.each(_add_to_median, each.members[0], each.weight)
+        else:
+            self.rows.each(add_members, [member for each in rounds for member in each.members])
 
     def settle(self) -> int:
         """The number of rounds to keep. The rows' scores go back to that round, so no more may follow."""
@@ -90,7 +90,7 @@ def squared_error(rows: MemoryRows) -> float:
         return rows.weigh((rows.scores[:, 0] - rows.y) ** 2)
 
 
-def add_to_median(rows: MemoryRows, member: Any, weight: float) -> None:
+def _add_to_median(rows: MemoryRows, member: Any, weight: float) -> None:
     from upweight.model.median import predictions_of
     from upweight.model.running_median import RunningMedian
 

@@ -1,9 +1,9 @@
 """What looks on while the loop runs."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
-from upweight.boosting.loop import TARGET_ERROR, Round, Watcher
+from upweight.boosting.loop import TARGET_ERROR, Watcher
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
 
@@ -32,8 +32,8 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[[int]
         yield lambda done: progress.update(task, completed=done)
 
 
-def show_progress(advance: Callable[[int], None]) -> Watcher:
-    def watch(rounds: Sequence[Round]) -> None:
-        advance(len(rounds))
-
-    return watch
+@contextlib.contextmanager
+def round_counter(title: str, n_rounds: int, shown: bool) -> Iterator[list[Watcher]]:
+    """A progress bar, as the watchers that move it."""
+    with progress_bar(title, n_rounds, shown) as advance:
+        yield [lambda rounds: advance(len(rounds))] if advance else []

@@ -49,12 +49,8 @@ class Schema:
     def learn(cls, X: Any, categorical: Any = "from_dtype") -> tuple[Self, Matrix]:
         """The schema of a training table, and the table encoded by it."""
         source = _open(X)
-        n_rows, n_features = source.shape
-        if n_rows == 0 or n_features == 0:
-            what = "feature" if n_rows else "sample"
-            raise ValueError(
-                f"Found array with 0 {what}(s) (shape={source.shape}) while a minimum of 1 is required."
-            )
+        refuse_empty(source.shape)
+        n_features = source.shape[1]
         marked = _marked_columns(categorical, source)
         if marked and sparse.issparse(source.numbers):
             raise ValueError("categorical_features needs a dense table: a sparse one cannot hold categories")
@@ -83,11 +79,7 @@ class Schema:
         source = _open(X)
         if source.names != self.names:
             self.compare_names(source.names, owner)
-        if source.shape[1] != len(self.kinds):
-            raise ValueError(
-                f"X has {source.shape[1]} features, "
-                f"but {owner} is expecting {len(self.kinds)} features as input."
-            )
+        self.compare_width(source.shape[1], owner)
         return self._encode(source, {})
 
     @cached_property
@@ -131,6 +123,12 @@ class Schema:
             encoded[:, j] = values
         return _check_finite(encoded, self.names)
 
+    def compare_width(self, n_features: int, owner: str) -> None:
+        if n_features != len(self.kinds):
+            raise ValueError(
+                f"X has {n_features} features, but {owner} is expecting {len(self.kinds)} features as input."
+            )
+
     def compare_names(self, names: tuple[str, ...] | None, owner: str) -> None:
         if names is None or self.names is None:
             has, had = ("does not have valid", "with") if names is None else ("has", "without")
@@ -146,6 +144,12 @@ class Schema:
             message += "Feature names must be in the same order as they were in fit.\n"
             message += f"Column {found!r} stands where {wanted!r} should."
         raise ValueError(message)
+
+
+def refuse_empty(shape: tuple[int, ...]) -> None:
+    if not shape or 0 in shape[:2]:
+        what = "feature" if shape and shape[0] else "sample"
+        raise ValueError(f"Found array with 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
 
 
 def _open(X: Any) -> _Source:

@@ -92,6 +92,16 @@ class Training:
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 
+    @property
+    def n_class_slots(self) -> int:
+        """The classes that trees and votes make room for: a lone class gets an empty rival."""
+        return self.n_classes and max(2, self.n_classes)
+
+    @property
+    def n_outcomes(self) -> int:
+        """The classes that one probability is shared between: two for each label of a table of labels."""
+        return 2 if self.y.ndim == 2 else self.n_class_slots
+
     def take(self, rows: np.ndarray) -> Self:
         """Some of the rows, with the same schema and classes."""
         weights = None if self.weights is None else self.weights[rows]

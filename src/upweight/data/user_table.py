@@ -8,7 +8,7 @@ from scipy import sparse
 
 from upweight.data.columns import CATEGORY, NUMBER, FrameColumn, without_dictionary
 from upweight.data.lazy import refuse_dask
-from upweight.data.schema import Schema
+from upweight.data.schema import Schema, refuse_empty
 
 
 def open_user_table(X: Any) -> tuple[Schema, Any]:
@@ -32,9 +32,7 @@ def open_user_table(X: Any) -> tuple[Schema, Any]:
             array = np.asarray(X, object if holds_text else None)
             X = np.asarray(X, object) if array.dtype.kind in "US" else array
         kinds = [NUMBER] * (X.shape[1] if X.ndim > 1 else 1)
-    if not (X.shape and X.shape[0] and kinds):
-        what = "sample" if kinds else "feature"
-        raise ValueError(f"Found array with 0 {what}(s) (shape={X.shape}) while a minimum of 1 is required.")
+    refuse_empty(X.shape)
     return Schema(names, tuple(kinds), {j: () for j, kind in enumerate(kinds) if kind == CATEGORY}), X
 
 
@@ -43,11 +41,8 @@ def check_user_table(schema: Schema, X: Any, owner: str) -> Any:
     found, X = open_user_table(X)
     if found.names and schema.names and found.names != schema.names:
         schema.compare_names(found.names, owner)
-    if len(X.shape) > 1 and len(found.kinds) != len(schema.kinds):
-        raise ValueError(
-            f"X has {len(found.kinds)} features, "
-            f"but {owner} is expecting {len(schema.kinds)} features as input."
-        )
+    if len(X.shape) > 1:
+        schema.compare_width(len(found.kinds), owner)
     return X
 
 

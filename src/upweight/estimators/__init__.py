@@ -1,6 +1,7 @@
 """The scikit-learn facades. Start at `base`, and then at `adaboost`.
 
-    base ─┬─ boosted ─┬─ boosting_base ── adaboost, adaboost_regressor, multiboost, gradient_boosting
+    base ─┬─ boosted ─┬─ base_learner ── boosting_base ─┬─ calibrated ── adaboost, multiboost
+          │           │                                 └─ adaboost_regressor, gradient_boosting
           │           └─ tuned, with search/
           ├─ bagged ──┬─ averaged ── bagging, random_forest
           │           └─ iterated_bagging

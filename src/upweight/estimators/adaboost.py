@@ -14,7 +14,7 @@ from upweight.data.targets import is_label_table
 from upweight.data.training import Training
 from upweight.estimators.base import StagedClassifier
 from upweight.estimators.boosted import AdaBoostAttributes
-from upweight.estimators.boosting_base import BoostingEstimator
+from upweight.estimators.calibrated import CalibratedBoosting
 from upweight.estimators.parameters import SHARE, Allowed, one_of
 from upweight.estimators.stump import DecisionStump
 from upweight.estimators.tree_parameters import runs_on_engine
@@ -24,7 +24,7 @@ from upweight.rows.protocol import Rows
 _ALIASES = {"SAMME": "discrete", "SAMME.R": "real"}
 
 
-class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator):
+class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, CalibratedBoosting):
     """AdaBoost: a weighted vote of learners, each fitted to the rows that the earlier ones got wrong.
 
     Parameters
@@ -180,7 +180,7 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator
     def _booster(self, rows: Rows, learner: Any, data: Training, seed: int) -> Booster:
         # The other rules are imported when they are used, to keep the default quick to start.
         rule, subsampled = self._rule(), self.subsample != 1
-        common = rows, learner, max(2, data.n_classes), float(self.learning_rate)
+        common = rows, learner, data.n_class_slots, float(self.learning_rate)
         shares = bag_shares(rows, self.subsample, data.n_classes) if subsampled else None
         if rule == "real":
             from upweight.boosting.real import Real
@@ -202,7 +202,7 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator
         return VOTES if self._rule() == "discrete" else MULTILABEL if data.y.ndim == 2 else LOG_ODDS
 
     def _tree_classes(self, data: Training) -> int:
-        return {"logit": 0, "gentle": 2}.get(self._rule(), max(2, data.n_classes))
+        return {"logit": 0, "gentle": 2}.get(self._rule(), data.n_class_slots)
 
     def _member_classes(self) -> np.ndarray | None:
         if self._facts.get("rule") == "logit":

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from upweight.averaging.bagging import MemberFitter
@@ -75,7 +74,7 @@ class Bagged(Indexable, EnsembleEstimator):
     def _tree(self, **parameters: Any) -> Any:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        return (DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor)(**parameters)
+        return (DecisionTreeClassifier if self._classifies else DecisionTreeRegressor)(**parameters)
 
     def _fitter(self, data: Training, n_columns: int, team: Team) -> MemberFitter:
         learner = self._learner()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_random_state, get_tags
@@ -27,6 +27,7 @@ class EnsembleEstimator(BaseEstimator):
     """
 
     _own_rules: ClassVar[dict[str, Allowed]] = {}
+    _classifies: ClassVar[bool] = False
     _fitted: Ensemble
     _facts: dict[str, Any]
     random_state: Any
@@ -78,7 +79,7 @@ class EnsembleEstimator(BaseEstimator):
     def _has_foreign_learner(self) -> bool:
         """Whether `estimator` is one that the engine cannot run, and which gets the user's own table."""
         estimator = getattr(self, "estimator", None)
-        return estimator is not None and not runs_on_engine(estimator, classify=is_classifier(self))
+        return estimator is not None and not runs_on_engine(estimator, classify=self._classifies)
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any, *, multilabel: bool = False) -> Training:
         check_parameters(self, self._own_rules)
@@ -88,7 +89,7 @@ class EnsembleEstimator(BaseEstimator):
             y,
             sample_weight,
             categorical,
-            classify=is_classifier(self),
+            classify=self._classifies,
             as_given=self._has_foreign_learner(),
             multilabel=multilabel,
         )
@@ -116,6 +117,8 @@ class EnsembleEstimator(BaseEstimator):
 
 
 class EnsembleClassifier(ClassifierMixin, EnsembleEstimator):
+    _classifies = True
+
     @property
     def classes_(self) -> np.ndarray:
         return np.asarray(self._ensemble.classes)

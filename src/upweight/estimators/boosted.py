@@ -1,9 +1,8 @@
 """What a fitted boosting estimator tells of its rounds."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from upweight.estimators.base import EnsembleEstimator
 from upweight.estimators.members import Indexable, Members, check_leaves
@@ -13,15 +12,12 @@ from upweight.model.ensemble import MEDIAN, VOTES
 
 
 class BoostedEstimator(Indexable, EnsembleEstimator):
+    _auto_depth: ClassVar[int] = 1
     n_estimators: int
-
-    def _option(self, name: str, absent: Any = None) -> Any:
-        """A parameter that not every subclass has."""
-        return getattr(self, name, absent)
 
     def _rule(self) -> str:
         """What a warm start must not change."""
-        return str(self._option("loss"))
+        return str(getattr(self, "loss", None))
 
     def _member_classes(self) -> np.ndarray | None:
         """The classes that the member trees split; None if they fitted a numeric target."""
@@ -78,17 +74,19 @@ class BoostedEstimator(Indexable, EnsembleEstimator):
 class AdaBoostAttributes(BoostedEstimator):
     """The attributes of scikit-learn's two AdaBoost classes."""
 
+    estimator: Any
+
     @property
     def estimator_(self) -> Any:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        if self._ensemble and self._option("estimator") is not None:
-            return self._option("estimator")
+        if self._ensemble and self.estimator is not None:
+            return self.estimator
         names = ("max_depth", "max_leaf_nodes", "min_samples_leaf", "max_features")
         limits = {name: getattr(self, name) for name in names}
         if limits["max_depth"] == "auto":
-            limits["max_depth"] = None if limits["max_leaf_nodes"] else self._option("_auto_depth")
-        splits_classes = is_classifier(self) and self._member_classes() is not None
+            limits["max_depth"] = None if limits["max_leaf_nodes"] else self._auto_depth
+        splits_classes = self._classifies and self._member_classes() is not None
         return (DecisionTreeClassifier if splits_classes else DecisionTreeRegressor)(**limits)
 
     @property

@@ -3,14 +3,10 @@
 from contextlib import ExitStack
 from typing import Any
 
-from sklearn.base import is_classifier
-
 from upweight.compiled.team import Team
 from upweight.data.bins import count_bins
 from upweight.data.training import Training
 from upweight.estimators.parameters import check_parameters
-from upweight.estimators.stump import DecisionStump
-from upweight.estimators.tree_parameters import tree_limits
 from upweight.extras import require_extra
 from upweight.rows.protocol import Rows
 
@@ -29,7 +25,7 @@ def read_on_cluster(model: Any, X: Any, y: Any, sample_weight: Any, multilabel: 
         data = ShardedTraining.survey(
             Partitions(X, y, sample_weight, model.n_jobs, closing),
             model.categorical_features,
-            classify=is_classifier(model),
+            classify=model._classifies,
             multilabel=multilabel,
         )
         on_failure.pop_all()
@@ -38,15 +34,14 @@ def read_on_cluster(model: Any, X: Any, y: Any, sample_weight: Any, multilabel: 
 
 def bins_for(model: Any, data: Training) -> int | None:
     """None is exact splits, which on a cluster would need each column sorted across the workers."""
-    asked = model._option("max_bins")
-    return int(asked) if asked else DEFAULT_BINS if data.is_sharded else None
+    return int(model.max_bins) if model.max_bins else DEFAULT_BINS if data.is_sharded else None
 
 
 def rows_on_cluster(model: Any, data: Any, team: Team, *, growing: bool) -> Rows:
     n_classes = model._tree_classes(data)
     if not growing:
         return data.rows(n_classes, None, team)
-    rows, limits = data.rows(n_classes, bins_for(model, data), team), model._limits(data)
+    rows, limits = data.rows(n_classes, bins_for(model, data), team), model._limits(data.X.shape)
     n_rows = data.X.shape[0]
     n_nodes = min(2 ** min((limits.max_depth or 64) - 1, 63), limits.max_leaf_nodes or n_rows, n_rows)
     size = 8 * n_nodes * count_bins(rows.features) * max(2, n_classes)
@@ -59,19 +54,18 @@ def rows_on_cluster(model: Any, data: Any, team: Team, *, growing: bool) -> Rows
 
 
 def _refuse_unsupported(model: Any) -> None:
-    estimator = model._option("estimator")
-    if isinstance(estimator, DecisionStump) or model._has_foreign_learner():
+    if model._has_textbook_stump() or model._has_foreign_learner():
         raise ValueError(
-            f"estimator={estimator!r} needs all the rows in one process. On Dask, only the built-in tree is "
-            "boosted: leave estimator=None, or pass X.compute()."
+            f"estimator={model.estimator!r} needs all the rows in one process. On Dask, only the built-in "
+            "tree is boosted: leave estimator=None, or pass X.compute()."
         )
-    limits = tree_limits(model if estimator is None else estimator, (1, 1), model._auto_depth)
+    limits = model._limits((1, 1))
     if limits.max_depth is None and limits.max_leaf_nodes is None:
         raise ValueError(
             "On Dask, a tree needs a limit, since each of its nodes sends a histogram: "
             "set max_depth or max_leaf_nodes."
         )
-    if not isinstance(model._option("calibration"), str | None):
+    if not isinstance(getattr(model, "calibration", None), str | None):
         raise ValueError(
             f"calibration={model.calibration} would copy the rows for each fold, which Dask input does not "
             "do. calibration='auto' uses the rows of early_stopping or X_val, if there are any."

@@ -10,7 +10,6 @@ from upweight.boosting.gradient import Gradient, out_of_bag_losses
 from upweight.boosting.loop import Booster
 from upweight.boosting.newton import Loss
 from upweight.boosting.validation import Judging, Patience
-from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.estimators.base import StagedClassifier, StagedRegressor
 from upweight.estimators.boosting_base import BoostingEstimator
@@ -30,10 +29,7 @@ class _GradientBoosting(BoostingEstimator):
     _auto_depth = 3
     loss: str
     learning_rate: float
-    subsample: float
-    n_iter_no_change: int | None
     tol: float
-    n_jobs: int | None
 
     def _loss(self, rows: Rows, data: Training) -> Loss:
         raise NotImplementedError
@@ -175,7 +171,7 @@ class GradientBoostingClassifier(StagedClassifier, _GradientBoosting):
     def _link(self, data: Training) -> str:
         return LOG_ODDS
 
-    def _temperature(self, fitting: Fitting, data: Training, n_rounds: int, team: Team) -> float:
+    def _plain_temperature(self) -> float:
         return 0.5 if self.loss == "exponential" else 1.0
 
 

@@ -19,10 +19,8 @@ def lazily(model: Any, method: str, X: Any) -> Any:
     read = {"predict": ensemble.predictions, "decision_function": ensemble.decision}
     empty = read.get(method, ensemble.probabilities)(scores)
     if not (is_array and np.isnan(X.shape[1])):  # wrong columns fail now, not when the result is computed
-        if is_array and X.shape[1] != model.n_features_in_:
-            raise ValueError(
-                f"X has {X.shape[1]} features, but the model is expecting {model.n_features_in_}"
-            )
+        if is_array:
+            ensemble.schema.compare_width(X.shape[1], type(model).__name__)
         names, wanted = () if is_array else tuple(X.columns), ensemble.schema.names
         if names and wanted and names != wanted:
             ensemble.schema.compare_names(names, type(model).__name__)

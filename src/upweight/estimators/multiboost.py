@@ -10,12 +10,12 @@ from upweight.boosting.multiboost import MultiBoost
 from upweight.data.training import Training
 from upweight.estimators.base import StagedClassifier
 from upweight.estimators.boosted import AdaBoostAttributes
-from upweight.estimators.boosting_base import BoostingEstimator
+from upweight.estimators.calibrated import CalibratedBoosting
 from upweight.model.ensemble import VOTES
 from upweight.rows.protocol import Rows
 
 
-class MultiBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimator):
+class MultiBoostClassifier(StagedClassifier, AdaBoostAttributes, CalibratedBoosting):
     """One weighted vote of several short runs of AdaBoost, each started from random weights.
 
     `n_estimators` counts all the members, which form floor(sqrt(n_estimators)) runs. Runs so short need a
@@ -58,7 +58,7 @@ class MultiBoostClassifier(StagedClassifier, AdaBoostAttributes, BoostingEstimat
         self.verbose = verbose
 
     def _booster(self, rows: Rows, learner: Any, data: Training, seed: int) -> Booster:
-        return MultiBoost(rows, learner, max(2, data.n_classes), float(self.learning_rate), self.n_estimators)
+        return MultiBoost(rows, learner, data.n_class_slots, float(self.learning_rate), self.n_estimators)
 
     def _link(self, data: Training) -> str:
         return VOTES

@@ -19,6 +19,11 @@ from upweight.rows.protocol import Rows
 def round_scorer(
     scoring: Any, held: Training, link: str, baseline: np.ndarray
 ) -> Callable[[Rows, Sequence[Round], float], float]:
+    if held.is_sharded:
+        raise ValueError(
+            f"scoring={scoring!r} needs every validation row's score in one place. On Dask, use "
+            "scoring='loss' or 'error', or pass X_val and y_val that are in memory."
+        )
     scorer, classes = get_scorer(scoring), held.classes
 
     def score(rows: Rows, rounds: Sequence[Round], temperature: float) -> float:

@@ -33,22 +33,20 @@ class DecisionStump(EnsembleClassifier):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.classifier_tags.poor_score = False, True
+        tags.classifier_tags.poor_score = True
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         data = self._read_training(X, y, sample_weight)
-        n_classes = max(2, data.n_classes)
-        rows = MemoryRows(data.X, data.binned(2, Team()), data.y, n_classes, data.weights, Team())
-        tree, masses, verdicts = StumpLearner(rows, self.steps).fit(0)
+        n_classes = data.n_class_slots
+        rows = MemoryRows.unbinned(data.X, data.y, n_classes, data.weights, Team())
+        tree, masses, verdicts = StumpLearner(rows, data.schema, self.steps).fit(0)
         verdicts = np.asarray(verdicts, np.int32)
         columns, votes = (verdicts, np.ones(2)) if n_classes > 2 else (0 * verdicts, 2.0 * verdicts - 1)
         forest = Forest.of([VotingTree(tree, columns, votes[:, None], masses)])
         baseline = np.zeros(count_outputs(n_classes))
-        self._fitted, self._facts = (
-            Ensemble(data.schema, data.classes, forest, np.ones(1), baseline, SHARES),
-            {},
-        )
+        self._fitted = Ensemble(data.schema, data.classes, forest, np.ones(1), baseline, SHARES)
+        self._facts = {}
         return self
 
     @property

@@ -57,6 +57,7 @@ class _SelfTuning(BoostedEstimator):
     """Its facts are the refitted model's, and a record of the search."""
 
     _plain: ClassVar[Any]
+    n_estimators: Any
     cv: Any
     scoring: Any
     time_limit: float | None
@@ -76,6 +77,8 @@ class _SelfTuning(BoostedEstimator):
             raise ValueError(f"scoring={self.scoring!r} is undefined on every fold")
         with Team(self.n_jobs) as team:
             place, best, fitting = self._refit(standings, data, seed, team)
+            if data.n_classes:
+                best.calibration = None  # the folds give the temperature
             best._finish(fitting, data, team)
         standings.insert(0, standings.pop(place))
         fitted = best._ensemble
@@ -85,7 +88,7 @@ class _SelfTuning(BoostedEstimator):
         return self
 
     def _rounds(self) -> int | None:
-        return None if self._option("n_estimators") == AUTO else int(self.n_estimators)
+        return None if self.n_estimators == AUTO else int(self.n_estimators)
 
     def _model(self, settings: Settings, seed: int) -> Any:
         passed_on = {name: getattr(self, name) for name in _PASSED_ON if hasattr(self, name)}
@@ -97,7 +100,7 @@ class _SelfTuning(BoostedEstimator):
         proposed = self._candidates(data)
         fixed = {name: getattr(self, name) for name in proposed[0] if getattr(self, name) != AUTO}
         side_by_side = math.prod(data.X.shape) in _CELLS_FOR_SIDE_BY_SIDE
-        n_classes = data.n_classes and max(2, data.n_classes)
+        n_classes = data.n_class_slots
         with Team(self.n_jobs) as team:
             trials = []
             for settings in candidates.with_fixed(proposed, fixed):
@@ -121,8 +124,8 @@ class _SelfTuning(BoostedEstimator):
         for place, (trial, mark) in enumerate(standings):
             model = self._model(trial.settings | {"n_estimators": self._rounds() or mark.rounds}, seed)
             fitting = model._start(data, None, seed, team)
-            with watchers.progress_bar("Refitting", model.n_estimators, bool(self.verbose)) as bar:
-                fitting.advance(model.n_estimators, [watchers.show_progress(bar)] if bar else [])
+            with watchers.round_counter("Refitting", model.n_estimators, bool(self.verbose)) as onlookers:
+                fitting.advance(model.n_estimators, onlookers)
             if _is_as_scored(fitting.run, mark.rounds):
                 return place, model, fitting
             if fallback is None or not fallback[2].run.rounds:

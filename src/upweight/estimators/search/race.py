@@ -15,6 +15,8 @@ _CHECKPOINTS = (1, 4, 12, 25, 35, 50, 70, 100, 140, 200, 280, 400)
 _PLACES = {50: 3, 100: 2, 200: 1}  # the candidates that go on from each of these steps
 _LEAST_STEPS = 50  # before a flat curve counts as finished
 _LEAST_GAIN = 0.002  # of the loss, for a doubling of the rounds to be worth it
+_FIRST_JUDGED = 12  # the step from which the gain of a doubling says something
+_FAR_BEHIND = 1.2  # times a rival's loss
 _LARGE_MODEL = 12_000_000  # numbers in leaves, past which a model gets no more rounds
 
 
@@ -75,6 +77,8 @@ class Race:
     def _survivors(self, running: list[Trial], done: int) -> list[Trial]:
         """Those that go on, the most promising first."""
         going = [trial for trial in running if not trial.ended]
+        if self._n_rounds is None and done >= _FIRST_JUDGED:
+            going = [trial for trial in going if not any(_outclasses(rival, trial) for rival in going)]
         if self._n_rounds is None and done >= _LEAST_STEPS:
             to_beat = max(trial.best.merit for trial in self._trials)
             going = [
@@ -109,6 +113,13 @@ def _is_gaining(trial: Trial) -> bool:
     if trial.fits[0].scorer and trial.best.score > before.score:
         return True
     return trial.marks[-1].loss < before.loss * (1 - _LEAST_GAIN)
+
+
+def _outclasses(rival: Trial, trial: Trial) -> bool:
+    """Whether the rival is far ahead, and the last doubling of rounds did not narrow the gap."""
+    gap, gap_before = trial.best.loss - rival.best.loss, _halfway(trial).loss - _halfway(rival).loss
+    is_ahead = rival.best.score >= trial.best.score and _FAR_BEHIND * rival.best.loss < trial.best.loss
+    return is_ahead and gap >= gap_before
 
 
 def _promise(trial: Trial, doublings: float = 1) -> tuple[float, float]:

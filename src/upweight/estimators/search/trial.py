@@ -1,26 +1,26 @@
 """One candidate, boosted on every fold in instalments and scored between them."""
 
-import copy
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from upweight.boosting.calibration import fit_temperature, log_loss
-from upweight.boosting.loop import ALL_ROUNDS, Watcher
-from upweight.boosting.validation import Validation, squared_error
+from upweight.boosting.loop import ALL_ROUNDS, Round, Watcher
+from upweight.boosting.validation import squared_error
 from upweight.compiled.team import Team
+from upweight.data.training import Training
+from upweight.estimators.boosting_base import BoostingEstimator
 from upweight.estimators.scoring import round_scorer
 from upweight.estimators.search.folds import Fold
-from upweight.learners.protocol import Fitted
-from upweight.learners.tree import TreeLearner
+from upweight.learners.protocol import Fitted, Learner
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
-from upweight.trees.workspace import TreeLimits
 
 _SETTLED = 20  # rounds; fewer random trees than this beat more of them mostly by luck
+_INSTALMENT = 50  # rounds whose trees are kept, to be scored together
 _WIDE = 200  # features times classes, from which the histograms of all waiting fits would be a burden
 
 
@@ -39,54 +39,47 @@ class Mark(NamedTuple):
 
 
 class _RestingLearner:
-    """The built-in tree, which can give its workspace back while the fit waits its turn."""
+    """A learner that can give its workspace back while the fit waits its turn."""
 
-    def __init__(self, limits: TreeLimits) -> None:
-        self._limits = limits
-        self._tree: TreeLearner | None = None
-
-    def on(self, rows: Rows, _: object) -> "_RestingLearner":
-        self._rows = rows
-        return self
+    def __init__(self, rows: Rows, make: Callable[[], Learner]) -> None:
+        self._rows, self._make = rows, make
+        self._learner: Learner | None = None
 
     def fit(self, seed: int) -> Fitted:
-        self._tree = self._tree or TreeLearner(self._rows, self._limits)
-        return self._tree.fit(seed)
+        self._learner = self._learner or self._make()
+        return self._learner.fit(seed)
 
     def rest(self) -> None:
-        self._tree = None
+        self._learner = None
         self._rows.each(MemoryRows.refresh)
 
 
 class FoldFit:
     """A fit to one fold. Its trees are scored on the held-out rows and then forgotten."""
 
-    def __init__(self, model: Any, fold: Fold, scoring: Any, seed: int, team: Team) -> None:
-        (rest, held), model = fold, copy.copy(model)
-        self._learner = _RestingLearner(model._limits(rest))
-        self._is_wide = rest.X.shape[1] * max(2, rest.n_classes) >= _WIDE
-        model._learner = self._learner.on
-        self.fitting, self.n_rows, self.seconds = model._start(rest, held, seed, team), len(rest.y), 0.0
-        validation = self.fitting.watchers.pop(0)  # it would score every round, which costs more than a stump
-        assert isinstance(validation, Validation)
-        self._take_in, self.held = validation.take_in, validation.rows
+    def __init__(self, model: BoostingEstimator, fold: Fold, scoring: Any, seed: int, team: Team) -> None:
+        def resting(rows: Rows, data: Training) -> Learner:
+            self._learner = _RestingLearner(rows, lambda: model._learner(rows, data))
+            return self._learner
+
+        rest, held = fold
+        self.fitting = model._start(rest, held, seed, team, learner=resting)
+        self.held, self.n_rows, self.seconds = self.fitting.held_rows, len(rest.y), 0.0
         self.weight = self.held.total(MemoryRows.user_weight)
         self.size = 0  # the numbers in the leaves of all its trees
+        self._is_wide = rest.X.shape[1] * (rest.n_class_slots or 2) >= _WIDE
         self.scorer = None
         if scoring not in (None, "loss"):
             self.scorer = round_scorer(scoring, held, model._link(held), self.fitting.booster.baseline)
 
     def advance(self, n_rounds: int, onlooker: Watcher) -> None:
-        started = time.perf_counter()
-        self.fitting.advance(n_rounds, [self._absorb, onlooker])
+        started, rounds = time.perf_counter(), self.fitting.run.rounds
+        while added := self.fitting.advance_unjudged(min(n_rounds, len(rounds) + _INSTALMENT), [onlooker]):
+            self.size += sum(tree.sums.size + tree.values.size for each in added for tree in each.members)
+            rounds[-len(added) :] = [Round((), *each[1:]) for each in added]
         if self._is_wide:
             self._learner.rest()
         self.seconds += time.perf_counter() - started
-
-    def _absorb(self, rounds: Sequence[Any]) -> None:
-        self._take_in(rounds[-1])
-        self.size += sum(member.sums.size + member.values.size for member in rounds[-1].members)
-        self.fitting.run.rounds[-1] = rounds[-1]._replace(members=())
 
 
 class Trial:
