@@ -40,7 +40,8 @@ class GrowingRows:
         self._totals: np.ndarray | None = None
         self._n_pieces = max(1, -(-n_rows // PIECE_ROWS))
         self._piece_sums = np.empty((self._n_pieces, n_classes + 8))
-        self._division = Division(_NOTHING, _NOTHING, np.empty((2, n_rows), np.uint32))
+        part_sums = np.empty((4 * (n_rows // PIECE_ROWS), (n_classes or 3) + N_TALLIES))
+        self._division = Division(_NOTHING, part_sums, np.empty((2, n_rows), np.uint32))
         self._most_twig_work = _MOST_TWIG_WORK if team.size == 1 else _MOST_UNSHARED_WORK
         # How the root histogram that `_running` holds has fallen behind the weights.
         self._running: Workspace | None = None
@@ -114,7 +115,7 @@ class GrowingRows:
         # Under a limit on leaves, a large node may be waiting for its turn.
         only_small_nodes = not n_scanned and (self._at_root or space.limits.max_leaf_nodes is None)
         if only_small_nodes and work < self._most_twig_work:
-            division, self._at_root = self._room_to_divide(space, space.n_nodes // 2), False
+            division, self._at_root = self._room_to_divide(space.n_nodes // 2), False
             self._fast[grow_twigs](
                 growth, sample, table.keys, table.sparse, table.edges, space.scratch, space.sets, division
             )
@@ -126,7 +127,7 @@ class GrowingRows:
 
     def divide(self, space: Workspace, n_batch: int, deeper: bool) -> None:
         table, growth, sample = self.table, space.growth, self.sample
-        division = self._room_to_divide(space, n_batch)
+        division = self._room_to_divide(n_batch)
         is_stump = self._at_root and not deeper and self._stump_suffices and sample.bag is self._all_rows
         if is_stump and (
             space.sets is None or table.features[growth.nodes[0]["feature"]]["n_categories"] < 0
@@ -144,13 +145,10 @@ class GrowingRows:
                 self._fast[partition.regroup_rows](seat, growth, sample.rows, division)
         self._at_root = False
 
-    def _room_to_divide(self, space: Workspace, n_batch: int) -> Division:
+    def _room_to_divide(self, n_batch: int) -> Division:
         n_pieces = self._n_pieces + n_batch - 1
         if n_pieces > len(self._division.pieces):
-            self._division = self._division._replace(
-                pieces=np.empty(2 * n_pieces, partition.PIECE),
-                sums=np.empty((2 * n_pieces, 2, space.n_sums + N_TALLIES)),
-            )
+            self._division = self._division._replace(pieces=np.empty(2 * n_pieces, partition.PIECE))
         return self._division
 
     def place_thresholds(self, space: Workspace, n_nodes: int) -> None:

@@ -8,20 +8,21 @@ _CALLS = 6000  # what Python adds to a batch that has histograms
 
 
 class Costs:
-    def __init__(self, features: np.ndarray, n_rows: int, max_features: int) -> None:
+    def __init__(self, features: np.ndarray, n_rows: int, max_features: int, width: int) -> None:
+        self._width = width
         self._n_bins, self._max_features = count_bins(features), max_features
         self._drawn, self._n_cells = max_features / len(features), int(features["length"].sum())
         self._sorted = float(np.mean((features["n_bins"] << features["shift"]) > 64))  # few keys need no sort
         self._cells_a_row = self._n_cells / max(1, n_rows)
         searched_a_row = self._drawn * self._cells_a_row
-        self._summing = searched_a_row * (1.5 + 8.5 * self._sorted)
+        self._summing = searched_a_row * (1.5 + (8 + 0.25 * width) * self._sorted)
         is_sparse = features["zero_bin"][0] >= 0  # then each row must first be found in the column
         finding = searched_a_row * min(500, self._n_cells / len(features)) if is_sparse else 0
         self.direct_a_row = self._summing + finding
 
-    def break_even(self, width: int, is_exact: bool) -> float:
+    def break_even(self, is_exact: bool) -> float:
         """The rows of a node that costs the same with a histogram as without."""
-        histogram = _CALLS + self._n_bins * width * (0.4 + self._drawn * (1.5 if is_exact else 0.5))
+        histogram = _CALLS + self._n_bins * self._width * (0.4 + self._drawn * (1.5 if is_exact else 0.5))
         if is_exact:  # walking the bins that could win
             histogram += 8 * self._max_features * self._sorted * self._n_cells / self._n_bins
         filling = 0.2 * self._cells_a_row

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from upweight.compiled.intrinsics import add_any_order
-from upweight.compiled.jit import compact, inner, kernel, signed
+from upweight.compiled.jit import compact, inner, kernel, signed, view
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex, midpoint
 from upweight.data.matrix import SparseRows, value_at
@@ -24,6 +24,8 @@ PIECE = np.dtype(
         ("node", "i8"),
         ("start", "i8"),  # among the node's rows
         ("n_rows", "i8"),
+        ("n_left", "i8"),
+        ("sums_at", "i8"),  # in Division.sums; -1 for a whole node, whose sums are its children's totals
         ("left_to", "i8"),  # where its two sides go in Sample.rows
         ("right_to", "i8"),
         ("below", "i8"),  # as in a growing node
@@ -39,7 +41,7 @@ class Division(NamedTuple):
     """Working memory for dividing a batch."""
 
     pieces: np.ndarray
-    sums: np.ndarray  # (pieces, 2, a node's totals)
+    sums: np.ndarray  # two rows of totals for each piece that is only part of a node
     sides: np.ndarray  # (2, rows): each piece's rows that go left and right
 
 
@@ -75,16 +77,22 @@ def tally_root(sample: Sample, n_classes: int, totals: np.ndarray) -> None:
     tally(sample, n_classes, sample.bag, 0, totals)
 
 
+@view
+def _sums_of(growth: Growth, piece: np.record, sums: np.ndarray) -> np.ndarray:
+    return sums[piece.sums_at :] if piece.sums_at >= 0 else growth.totals[growth.nodes[piece.node].left :]
+
+
 @inner
 @compact
 def _cut_into_pieces(growth: Growth, pieces: np.ndarray) -> None:
-    n_pieces = 0
+    n_pieces = n_sums = 0
     for index in growth.lists[BATCH, : growth.state[0].n_batch]:
         n_rows = signed(growth.totals[index, COUNT])
         for start in range(0, max(1, n_rows), PIECE_ROWS):
             piece = pieces[n_pieces]
             piece.node, piece.start, piece.n_rows = index, start, min(PIECE_ROWS, n_rows - start)
-            n_pieces += 1
+            piece.sums_at = n_sums if n_rows > PIECE_ROWS else -1
+            n_pieces, n_sums = n_pieces + 1, n_sums + 2 * (n_rows > PIECE_ROWS)
     growth.state[0].n_pieces = n_pieces
     # Tasks go by their place within the node, so each thread meets the same rows at every level.
     task = 0
@@ -108,10 +116,10 @@ def _collect(growth: Growth, pieces: np.ndarray, sums: np.ndarray) -> None:
         node.above = min(node.above, piece.above) if piece.start else piece.above
         piece.left_to = growth.totals[left, COUNT] if piece.start else 0
         piece.right_to = piece.start - piece.left_to
-        for side in range(2):
+        for side in range(2 if piece.sums_at >= 0 else 0):
             totals = growth.totals[left + side]
             for lane in range(totals.size):
-                totals[lane] = sums[p, side, lane] + (totals[lane] if piece.start else 0.0)
+                totals[lane] = sums[piece.sums_at + side, lane] + (totals[lane] if piece.start else 0.0)
         first, second = growth.nodes[left], growth.nodes[left + 1]
         first.start = node.start
         first.stop = second.start = first.start + signed(growth.totals[left, COUNT])
@@ -135,8 +143,12 @@ def divide_rows(
         _cut_into_pieces(growth, pieces)
     task = first_task(seat, state.n_pieces, this_call())
     while task < state.n_pieces:
-        piece, own_sums = pieces[pieces[task].turn], sums[pieces[task].turn]
-        node, keys = growth.nodes[piece.node], scratch.integers[worker, 0]
+        piece = pieces[pieces[task].turn]
+        node, keys, own_sums = (
+            growth.nodes[piece.node],
+            scratch.integers[worker, 0],
+            _sums_of(growth, piece, sums),
+        )
         feature, rows = growth.features[node.feature], rows_of(sample, node)[piece.start :][: piece.n_rows]
         gather_keys(table_keys, sparse, feature, rows, keys)
         missing, cut, missing_left = feature.n_bins << feature.shift, node.cut, node.missing_left == 1
@@ -161,7 +173,7 @@ def divide_rows(
             n_left += keys[k] <= cut
         tally(sample, state.n_classes, lefts[:n_left], node.left, own_sums[0])
         tally(sample, state.n_classes, rights[: rows.size - n_left], node.left + 1, own_sums[1])
-        piece.below, piece.above, own_sums[0, GAPS] = below, above, n_gaps
+        piece.below, piece.above, piece.n_left, own_sums[0, GAPS] = below, above, n_left, n_gaps
         task = next_task(seat, task, state.n_pieces)
     if worker == 0:
         _collect(growth, pieces, sums)
@@ -169,15 +181,15 @@ def divide_rows(
 
 @kernel
 def regroup_rows(seat: int, growth: Growth, rows: np.ndarray, division: Division) -> None:
-    (pieces, sums, sides), nodes, n_pieces = division, growth.nodes, growth.state[0].n_pieces
+    (pieces, _, sides), nodes, n_pieces = division, growth.nodes, growth.state[0].n_pieces
     task = first_task(seat, n_pieces, this_call())
     while task < n_pieces:
-        piece, own_sums = pieces[pieces[task].turn], sums[pieces[task].turn]
+        piece = pieces[pieces[task].turn]
         node = nodes[piece.node]
         for side in range(2):
             source = sides[side, node.start + piece.start :]
             target = rows[nodes[node.left + side].start + (piece.right_to if side else piece.left_to) :]
-            for k in range(signed(own_sums[side, COUNT])):
+            for k in range(piece.n_rows - piece.n_left if side else piece.n_left):
                 target[k] = source[k]
         task = next_task(seat, task, n_pieces)
 
@@ -222,7 +234,8 @@ def divide_stump(
         for k in range(n_rows if cover.size else 0):
             left_cover = add_any_order(left_cover, cover[k] * (2 - node_of[k]))
             right_cover = add_any_order(right_cover, cover[k] * (node_of[k] - 1))
-        lefts, rights, n_left = sums[task, 0], sums[task, 1], n_below + n_gaps * (2 - missing_node)
+        own_sums = _sums_of(growth, pieces[task], sums)
+        lefts, rights, n_left = own_sums[0], own_sums[1], n_below + n_gaps * (2 - missing_node)
         lefts[0], lefts[1], lefts[GAPS], lefts[COUNT] = left_0, left_1, n_gaps, n_left
         rights[0], rights[1], rights[GAPS], rights[COUNT] = right_0, right_1, 0.0, n_rows - n_left
         lefts[COVER], rights[COVER] = (

@@ -1,5 +1,6 @@
 """The memory that trees grow in. It is allocated once for a fit, since fresh pages are dear."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,7 +44,7 @@ class Workspace:
         self.max_features = min(limits.max_features or UNLIMITED, self.n_features)
         self.n_blocks = min(self.n_features, 4 * team.size if team.size > 1 else 1)
 
-        self.costs = Costs(features, n_rows, self.max_features)
+        self.costs = Costs(features, n_rows, self.max_features, self.width)
 
         state = np.zeros(1, growth.STATE)
         state["n_classes"], state["width"], state["max_features"] = n_classes, self.width, self.max_features
@@ -95,15 +96,17 @@ class Workspace:
         """The fewest rows for which a node repays a histogram."""
         if n_rows == 0 or self.limits.max_depth == 1:
             return 0
-        rows = self.costs.break_even(self.width, self.is_exact)
+        rows = self.costs.break_even(self.is_exact)
         n_slots = _HISTOGRAM_BYTES / (8 * self.n_bins * self.width)
         most_leaves = min(2.0 ** min(self.limits.max_depth or 60, 60), self.limits.max_leaf_nodes or np.inf)
-        return int(max(rows, n_rows / n_slots if most_leaves > n_slots else 0))
+        # Direct search spares the histograms' memory, until its own cells, one a row, take more.
+        sparing = min(n_rows / n_slots, math.sqrt(n_rows * self.n_bins)) if most_leaves > n_slots else 0
+        return int(max(rows, sparing))
 
     def reserve_nodes(self, n_nodes: int) -> None:
         if n_nodes <= self.n_nodes:
             return
-        self.n_nodes, old = max(n_nodes, 2 * self.n_nodes), self.growth
+        self.n_nodes, old = max(n_nodes, self.n_nodes * 5 // 4), self.growth
         self.growth = old._replace(
             nodes=_extended(old.nodes, self.n_nodes),
             totals=_extended(old.totals, self.n_nodes),
