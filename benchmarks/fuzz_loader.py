@@ -196,17 +196,10 @@ def trial(number: int, originals: list[Path], scratch: Path) -> tuple[str, str]:
         try:
             exercise(model)
         except Exception as error:
-            # A learner that is an estimator checks its own state, and its input, when it is used.
-            if not isinstance(model._ensemble.members, Forest) and _is_from_learner(error):
-                return "refused by a learner", ""
+            if "not finite" in str(error):  # huge numbers in a learner, which overflow on only some rows
+                return "overflowed", ""
             return "failed", _cause(error, original)
     return "worked", ""
-
-
-def _is_from_learner(error: Exception) -> bool:
-    files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
-    was_asked = "/sklearn/" in files[-1] or any(name.endswith("model/foreign.py") for name in files)
-    return isinstance(error, ValueError) or (was_asked and not isinstance(error, MemoryError))
 
 
 def _cause(error: Exception, original: Path) -> str:

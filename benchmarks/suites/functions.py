@@ -3,6 +3,7 @@
 scikit-learn is handed the very trees that upweight fitted, and LightGBM fits as many of the same depth.
 Where no library does the job, the peer is the few lines in benchmarks/by_hand.py. A plot's time includes
 rendering it. `compare` and `bias_variance` refit the same estimators as their peers, so only the rest counts.
+`save` waits until the disk holds the file, and its peers do not. `estimators_` builds each tree on request.
 """
 
 import tempfile
@@ -92,7 +93,7 @@ def shap_values(X, model, booster):
     peers = {"LightGBM": lambda: booster.predict(X, pred_contrib=True, num_threads=CORES)}
     if not sparse.issparse(X):
         peers["shap"] = lambda: explainer.shap_values(np.asarray(X), check_additivity=False)
-    yield "shap_values", lambda: uw.shap_values(model, X), peers
+    yield "shap_values", lambda: uw.shap_values(model, X).values, peers
 
 
 def refitting(X, y):

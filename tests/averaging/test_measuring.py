@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.svm import SVC
 
 import upweight as uw
 from tests.samples import awkward
@@ -89,3 +90,28 @@ def test_compare_refuses_bad_input_once():
         uw.compare(X, y, cv=1)
     with pytest.raises(ValueError, match="No model could be scored"):
         uw.compare(X, y, models={"broken": LinearRegression()})
+
+
+def test_compare_weights_the_fits_and_the_scores():
+    X, y = awkward(1, gaps=False)
+    weights, folds = np.arange(len(y)) % 4, list(StratifiedKFold(3).split(X, y))
+    models = {
+        "boosted": uw.AdaBoostClassifier(n_estimators=5, random_state=0),
+        "plain": KNeighborsClassifier(),
+    }
+    result = uw.compare(X, y, sample_weight=weights, cv=folds, models=models)
+    expected = [
+        models["boosted"].fit(X[train], y[train], weights[train]).score(X[test], y[test], weights[test])
+        for train, test in folds
+    ]
+    assert list(result["boosted"].scores) == expected
+    assert "sample_weight" in result["plain"].failure
+    with pytest.raises(ValueError, match="row 1"):
+        uw.compare(X, y, sample_weight=-weights)
+
+
+def test_compare_cuts_a_precomputed_kernel_both_ways():
+    X, y = awkward(1, 60, gaps=False)
+    kernel, model = np.tanh(X) @ np.tanh(X).T, SVC(kernel="precomputed")
+    result = uw.compare(kernel, y, cv=StratifiedKFold(3), models={"svm": model})
+    assert list(result.best.scores) == list(cross_val_score(model, kernel, y, cv=3))

@@ -132,3 +132,15 @@ def test_shape_functions_rebuild_the_model(kind):
 def test_deeper_trees_have_no_shape_functions():
     with pytest.raises(ValueError, match="max_depth=1"):
         uw.shape_functions(fitted("discrete-two-depth3")[0])
+
+
+@pytest.mark.parametrize(("depth", "n_classes"), [(1, 2), (3, 3)])
+def test_a_sparse_table_stores_only_the_columns_in_use(depth, n_classes):
+    X, y = awkward(0, 200, n_classes)
+    wide = sparse.hstack([sparse.csr_array((200, 300)), sparse.csr_array(X)], format="csr")
+    model = uw.AdaBoostClassifier(n_estimators=5, max_depth=depth).fit(wide, y)
+    found, expected = uw.shap_values(model, wide), uw.shap_values(model, wide.toarray())
+    assert str(found) == str(expected) and "values" not in vars(found)
+    assert found.stored_values.shape[1] <= X.shape[1] + 1
+    assert_allclose(found.values, expected.values, atol=1e-15, strict=True)
+    assert_allclose(found.stored_values, expected.values[:, found.stored_features], atol=1e-15)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 from sklearn.naive_bayes import GaussianNB
 
@@ -147,3 +148,13 @@ def test_a_model_from_scikit_learn_or_a_file_replays(tmp_path):
     traced = uw.trace(uw.load(tmp_path / "model"), *SIX)
     assert traced.matches_fit
     assert_allclose(traced[1].weights, [0.1, 0.1, 0.1, 0.1, 0.5, 0.1])
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_unused_columns_change_nothing_but_the_names(store):
+    wide = store(np.hstack([np.zeros((6, 40)), SIX[0]]))
+    model, plain = (uw.AdaBoostClassifier(n_estimators=3).fit(X, SIX[1]) for X in (wide, SIX[0]))
+    found, expected = uw.trace(model, wide, SIX[1]), uw.trace(plain, *SIX)
+    assert found.rules == [rule.replace("x0", "x40") for rule in expected.rules]
+    assert_array_equal(found.weights, expected.weights)
+    assert_array_equal(list(model.staged_predict(wide)), list(plain.staged_predict(SIX[0])))

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import subprocess
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -265,3 +266,21 @@ def test_only_our_fitted_models_export(export):
         export(uw.AdaBoostClassifier())
     with pytest.raises(TypeError, match="Expected a fitted upweight model"):
         export("model.upw")
+
+
+def test_many_categories_take_memory_in_proportion_to_the_export():
+    pytest.importorskip("onnx")
+    X = np.column_stack([np.arange(6000) % 2000, np.random.default_rng(0).normal(size=6000)])
+    model = uw.RandomForestClassifier(1, categorical_features=[0], random_state=0)
+    model.fit(X, np.random.default_rng(1).integers(2, size=len(X)))
+    assert_same(run_onnx(model, X), own_results(model, X))
+    # Each level of the tree lists each category about once, however many splits it has.
+    assert uw.to_onnx(model).ByteSize() < 300_000
+    model = uw.RandomForestClassifier(30, categorical_features=[0], random_state=0).fit(
+        X, X[:, 1] * 1e6 % 2 > 1
+    )
+    tracemalloc.start()
+    size = len(uw.to_c(model))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6 * size

@@ -1,21 +1,28 @@
 """Cross-validating every ensemble that suits a task, on the same folds."""
 
+import functools
 import math
+import time
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import check_cv, cross_validate
+from sklearn.model_selection import check_cv
+from sklearn.utils import get_tags, indexable
+from sklearn.utils.validation import has_fit_parameter
 
 from upweight.boosting.watchers import progress_bar
 from upweight.data.columns import is_position
+from upweight.data.targets import read_weights
 from upweight.data.task import are_class_codes
 from upweight.data.training import Training
+from upweight.data.user_table import take_columns, take_rows
 from upweight.estimators.adaboost import AdaBoostClassifier
 from upweight.estimators.adaboost_regressor import AdaBoostRegressor
 from upweight.estimators.bagging import BaggingClassifier, BaggingRegressor
@@ -121,6 +128,7 @@ def compare(
     y: Any,
     *,
     task: str = "auto",
+    sample_weight: Any = None,
     cv: Any = 5,
     scoring: Any = None,
     n_estimators: int = 100,
@@ -136,6 +144,8 @@ def compare(
     ----------
     task : "auto", "classification" or "regression"
         "auto" takes text, flags and up to 20 whole numbers that recur for classes.
+    sample_weight : array or None
+        Weights the rows both in each fit and in each score.
     cv : int, splitter or list of (train, test)
         An integer makes shuffled folds, stratified for classes.
     scoring : str, callable or None
@@ -151,8 +161,10 @@ def compare(
     classify = _holds_classes(y) if task == "auto" else task == "classification"
     data = Training.read(X, y, None, categorical_features, classify=classify)  # bad input fails once, here
     y = data.y if data.classes is None else data.classes[data.y]
+    weights = read_weights(sample_weight, len(y))
     shuffling = {"shuffle": True, "random_state": random_state} if is_position(cv) else {}
     folds = list(check_cv(cv, y, classifier=classify, **shuffling).split(X, y))
+    X = indexable(X)[0]
     scoring = scoring or ("accuracy" if classify else "r2")
     scorer = check_scoring(scoring=scoring)
     are_standard = models is None
@@ -166,7 +178,7 @@ def compare(
         if are_standard:  # the user did not choose them, and an early stop shows in the score
             warnings.simplefilter("ignore", ConvergenceWarning)
         for name, model in models.items():
-            entries.append(_evaluate(str(name), model, X, y, folds, scorer))
+            entries.append(_evaluate(str(name), model, X, y, weights, folds, scorer))
             if advance:
                 advance(len(entries))
     entries.sort(key=lambda entry: math.inf if entry.failure else -entry.score)
@@ -187,15 +199,35 @@ def _holds_classes(y: Any) -> bool:
     return are_class_codes(np.unique(values), len(values), str(getattr(y, "name", "")))
 
 
-def _evaluate(name: str, model: Any, X: Any, y: np.ndarray, folds: list[Any], scorer: Any) -> Entry:
+def _fit_and_score(
+    model: Any, X: Any, y: np.ndarray, weights: np.ndarray | None, fold: Any, scorer: Any
+) -> tuple[float, float]:
+    """The score, and the time of the fit. `cross_validate` weights a score only under metadata routing."""
+    if weights is not None and not has_fit_parameter(model, "sample_weight"):
+        raise ValueError("its fit takes no sample_weight")
+    model, (train, test) = clone(model), map(np.asarray, fold)
+    columns = train if get_tags(model).input_tags.pairwise else None  # of a precomputed kernel
+
+    def use(action: Any, rows: np.ndarray) -> Any:
+        weighting = {} if weights is None else {"sample_weight": weights[rows]}
+        return action(take_columns(take_rows(X, rows), columns), y[rows], **weighting)
+
+    started = time.perf_counter()
+    use(model.fit, train)
+    seconds = time.perf_counter() - started
+    return use(functools.partial(scorer, model), test), seconds
+
+
+def _evaluate(
+    name: str, model: Any, X: Any, y: np.ndarray, weights: np.ndarray | None, folds: list[Any], scorer: Any
+) -> Entry:
     try:
-        results = cross_validate(model, X, y, cv=folds, scoring=scorer, error_score="raise")
-        scores = results["test_score"]
+        scores, times = np.array([_fit_and_score(model, X, y, weights, fold, scorer) for fold in folds]).T
         if not np.isfinite(scores).all():
             raise ValueError("the score is undefined on some fold")
     except ValueError as error:  # such as a learner no better than chance; the others still have results
         return Entry(name, math.nan, math.nan, math.nan, (), str(error), model)
-    spread, seconds = scores.std(ddof=len(scores) > 1), np.median(results["fit_time"])
+    spread, seconds = scores.std(ddof=len(scores) > 1), np.median(times)
     return Entry(
         name, float(scores.mean()), float(spread), float(seconds), tuple(scores.tolist()), None, model
     )

@@ -11,7 +11,6 @@ from upweight.io.checks import require
 from upweight.model.ensemble import Ensemble, count_outputs
 from upweight.model.foreign import ForeignVoter
 from upweight.model.forest import Forest, VotingTree
-from upweight.model.sklearn_tree import as_sklearn_tree
 from upweight.model.walk import find_nodes
 
 
@@ -70,12 +69,16 @@ class Members(Sequence[Any]):
                 verdicts = member.columns if len(classes) > 2 else (outputs > 0).astype(int)
             outputs = classes.take(verdicts, mode="clip")  # there may be only one
             # A scikit-learn leaf predicts its heaviest class; a textbook stump's need not.
-            voted = np.take_along_axis(member.sums, verdicts[:, None], 1)[:, 0]
-            expressible &= bool(
-                (voted >= member.sums.max(axis=1) * (1 - 1e-9)).all() and member.sums.any(axis=1).all()
-            )
+            leaves, heaviest = np.arange(len(verdicts)), member.sums.max(axis=1)
+            voted, sums = member.sums[leaves, verdicts], member.sums.copy()
+            expressible &= bool(((voted >= heaviest * (1 - 1e-9)) & (heaviest > 0)).all())
+            # Where classes tie to within rounding, the one that got the vote must come out on top.
+            sums[leaves, verdicts] = heaviest * np.where(sums.argmax(axis=1) == verdicts, 1, 1 + 1e-14)
+            member = member._replace(sums=sums)
         if expressible:
-            return as_sklearn_tree(member, len(ensemble.schema.kinds), classes)
+            from upweight.model.sklearn_tree import as_sklearn_tree  # sklearn.tree is slow to import
+
+            return as_sklearn_tree(member, ensemble.schema, classes)
         return TreeMember(ensemble, member, outputs)
 
 

@@ -83,6 +83,7 @@ def report(model: Any, X: Any, y: Any, *, title: str | None = None) -> Report:
     if replay.rule is not None:
         with contextlib.suppress(ValueError):  # too few rows to hold any out, so not the fit's
             replay = Replay.of(model, as_boosted(given, model, X, y, None).sample(n_staged))
+        replay = replay._replace(cases=replay.cases.narrowed(range(min(2, len(description.features)))))
 
     metrics = metrics_of(cases)
     hard = hardest(_least_sure(cases, min(n_staged, _HARD_CANDIDATES)), _HARD_ROWS)

@@ -1,6 +1,7 @@
 """SHAP values: each feature's share of each prediction."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from upweight.explain.expectation import Flow, mean_outputs, output_of, why_not_
 from upweight.explain.shapes import centred_steps, has_shapes
 from upweight.explain.words import aligned, counted, number, value_text
 from upweight.model.ensemble import Ensemble, ensemble_of
+from upweight.model.narrowing import narrow, used_columns
 
 _VISITS_A_CALL = 50_000_000  # of a row to a node, so that Ctrl-C is heard between calls
 _SMALL_TABLE = 1 << 22  # cells; shape functions may take this many, or as many as the result
@@ -25,12 +27,23 @@ _SMALL_TABLE = 1 << 22  # cells; shape functions may take this many, or as many 
 class ShapValues(Result):
     """`base_values + values.sum(axis=1)` is the result of the model's `method`."""
 
-    values: np.ndarray  # (rows, features), or (rows, features, classes)
+    stored_features: np.ndarray  # all of them; but if X is sparse, it leaves out most that no tree uses
+    stored_values: np.ndarray  # `values[:, stored_features]`
     base_values: np.ndarray  # (rows,), or (rows, classes)
     data: Matrix  # X as numbers; a category is its code
     method: str
     output_names: list[str] | None
     _schema: Schema
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """(rows, features), or (rows, features, classes)."""
+        if len(self.stored_features) == self.data.shape[1]:
+            return self.stored_values
+        # By columns, so that the pages of those left at 0 take no memory.
+        values = np.zeros((self.data.shape[1], *self.stored_values.shape[2:], len(self.stored_values)))
+        values[self.stored_features] = np.moveaxis(self.stored_values, 0, -1)
+        return np.moveaxis(values, -1, 0)
 
     @property
     def feature_names(self) -> list[str]:
@@ -63,10 +76,10 @@ class ShapValues(Result):
         return plain({key: getattr(self, key) for key in keys})
 
     def tables(self) -> list[Table]:
-        title, names = f"SHAP values of {counted(len(self.values), 'row')}", self.feature_names
-        if not len(self.values):
+        title, values = f"SHAP values of {counted(len(self.base_values), 'row')}", self.stored_values
+        if not len(values):
             return [Table(title)]
-        values = self.values.reshape(*self.values.shape[:2], -1)
+        values, names = np.atleast_3d(values), [self._schema.labels[j] for j in self.stored_features.tolist()]
         lowest, highest = values.min(axis=(0, 2)), values.max(axis=(0, 2))
         sizes = {j: np.abs(values[:, j]).mean() for j in np.flatnonzero((lowest < 0) | (highest > 0))}
         signed = aligned([lowest.min(), highest.max()])
@@ -92,7 +105,11 @@ def shap_values(model: Any, X: Any) -> ShapValues:
             "Use shap.PermutationExplainer on its predictions, or sklearn.inspection.permutation_importance; "
             "or fit upweight's gradient boosting, which is a sum of trees."
         )
-    X = ensemble.schema.encode(X, type(model).__name__)
+    schema = ensemble.schema
+    X = data = schema.encode(X, type(model).__name__)
+    features = np.arange(X.shape[1])
+    if sparse.issparse(X):
+        features, (ensemble, X) = used_columns(ensemble.forest), narrow(ensemble, X)
     out = np.zeros((X.shape[1], len(ensemble.baseline), X.shape[0]))
     by_shapes = has_shapes(ensemble, min(max(_SMALL_TABLE, out.size), MOST_SHAPE_CELLS))
     with Team(getattr(model, "n_jobs", 1)) as team:
@@ -100,8 +117,10 @@ def shap_values(model: Any, X: Any) -> ShapValues:
     values, bases = out.transpose(2, 0, 1), np.tile(base, (X.shape[0], 1))
     method = output_of(ensemble).method
     if out.shape[1] == 1:
-        return ShapValues(values[..., 0], bases[:, 0], X, method, None, ensemble.schema)
-    return ShapValues(values, bases, X, method, list(map(str, np.asarray(ensemble.classes))), ensemble.schema)
+        return ShapValues(features, values[..., 0], bases[:, 0], data, method, None, schema)
+    return ShapValues(
+        features, values, bases, data, method, list(map(str, np.asarray(ensemble.classes))), schema
+    )
 
 
 def _fill_from_stumps(ensemble: Ensemble, X: Matrix, out: np.ndarray, team: Team) -> np.ndarray:

@@ -30,7 +30,7 @@ def write_archive(path: str | os.PathLike[str], document: dict[str, Any]) -> Non
         arrays[name] = np.ascontiguousarray(value, value.dtype.newbyteorder("<"))
         return {_ARRAY: name, "dtype": arrays[name].dtype.str, "shape": value.shape}
 
-    text = json.dumps({"format": FORMAT, "version": VERSION, **document}, default=set_aside, indent=1)
+    text = json.dumps({"format": FORMAT, "version": VERSION, **document}, default=set_aside)
     if len(text) + sum(array.nbytes + 200 for array in arrays.values()) > MOST_MODEL_BYTES:
         raise ValueError(f"The model is larger than a model file may be ({MOST_MODEL_BYTES >> 30} GiB)")
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -60,14 +60,20 @@ def read_archive(file: BinaryIO) -> dict[str, Any]:
             return np.frombuffer(archive.read(entry), dtype).reshape(shape).astype(dtype[1:])
 
         text = archive.read(unread.pop(_DOCUMENT))
-        header = json.loads(text)
-        if header["format"] != FORMAT:
-            raise ValueError("it is some other program's file")
-        if header["version"] != VERSION:
-            raise ValueError(
-                f"it has format version {header['version']!r}, and this release reads up to {VERSION}. "
-                "If a newer release saved it, upgrade upweight"
-            )
-        del header  # a second copy of the document
-        document: dict[str, Any] = json.loads(text, object_hook=fetch)
+        try:
+            document: dict[str, Any] = json.loads(text, object_hook=fetch)
+        except (ValueError, LookupError, TypeError):
+            _check_version(json.loads(text))  # a later version may name its arrays in another way
+            raise
+    _check_version(document)
     return document
+
+
+def _check_version(document: dict[str, Any]) -> None:
+    if document["format"] != FORMAT:
+        raise ValueError("it is some other program's file")
+    if document["version"] != VERSION:
+        raise ValueError(
+            f"it has format version {document['version']!r}, and this release reads up to {VERSION}. "
+            "If a newer release saved it, upgrade upweight"
+        )

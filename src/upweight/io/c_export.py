@@ -1,6 +1,6 @@
 """A model as one C99 file: its trees as constant tables, and a loop that walks them."""
 
-import math
+import functools
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -9,14 +9,16 @@ import jinja2
 import numpy as np
 
 import upweight
+from upweight.data.bins import starts_of
 from upweight.data.schema import Schema
 from upweight.io.category_codes import category_codes
-from upweight.io.flat_trees import FlatTree, flat_trees, half_weight, joined_children, starts_of
+from upweight.io.flat_trees import FlatTree, flat_trees, half_weight, joined_children, joined_splits
 from upweight.model.ensemble import ensemble_of
 
 _LONGEST_LITERAL = 4095  # bytes of a string that C99 promises to compile
-# Anything else is written in octal: ? could start a trigraph, and a compiler may not read UTF-8.
-_PLAIN_BYTES = frozenset(range(32, 127)) - frozenset(b'"\\?')
+# These bytes are written in octal: ? could start a trigraph, and a compiler may not read UTF-8.
+_ESCAPED = re.compile(rb'[^ -~]|["\\?]')
+_LINES_AT_ONCE = 4096
 
 
 def to_c(model: Any, prefix: str = "model") -> str:
@@ -29,15 +31,7 @@ def to_c(model: Any, prefix: str = "model") -> str:
         raise ValueError(f"prefix must be a C name (a letter, then letters, digits or _), not {prefix!r}")
     ensemble = ensemble_of(model)
     trees, schema = flat_trees(ensemble), ensemble.schema
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("upweight.io", "."),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters.update(numbers=_numbers, texts=_texts, integer_type=_integer_type)
-    return templates.get_template("model.c.jinja").render(
+    return _template().render(
         name=prefix,
         NAME=prefix.upper(),
         version=upweight.__version__,
@@ -51,6 +45,19 @@ def to_c(model: Any, prefix: str = "model") -> str:
         **_category_tables(schema),
         **_tree_tables(trees),
     )
+
+
+@functools.cache
+def _template() -> jinja2.Template:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("upweight.io", "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters.update(numbers=_numbers, texts=_texts, integer_type=_integer_type)
+    return templates.get_template("model.c.jinja")
 
 
 def _category_tables(schema: Schema) -> dict[str, Any]:
@@ -70,14 +77,18 @@ def _category_tables(schema: Schema) -> dict[str, Any]:
 
 
 def _tree_tables(trees: list[FlatTree]) -> dict[str, Any]:
-    splits = np.concatenate([tree.splits for tree in trees])
+    splits = joined_splits(trees)
     width = max(tree.values.shape[1] for tree in trees)
     roots, children = joined_children(trees)
-    first_bytes = starts_of([len(tree.sets) for tree in trees]).repeat([len(tree.splits) for tree in trees])
+    sizes = np.array([(len(tree.sets), len(tree.splits)) for tree in trees])
+    first_bytes = starts_of(sizes[:, 0]).repeat(sizes[:, 1])
     has_set = splits["set_at"] >= 0
 
     def padded(parts: Iterable[np.ndarray]) -> np.ndarray:
-        return np.concatenate([np.pad(part, [(0, 0), (0, width - part.shape[1])]).ravel() for part in parts])
+        gaps = ((part, width - part.shape[1]) for part in parts)
+        return np.concatenate(
+            [np.pad(part, [(0, 0), (0, gap)]) if gap else part for part, gap in gaps]
+        ).ravel()
 
     return {
         "roots": roots,
@@ -86,7 +97,9 @@ def _tree_tables(trees: list[FlatTree]) -> dict[str, Any]:
         "missing_left": splits["missing_left"],
         "children": children.ravel(),
         "set_at": np.where(has_set, splits["set_at"] + first_bytes, -1),
-        "sets": np.append(np.concatenate([tree.sets for tree in trees]), 0) if has_set.any() else None,
+        "sets": np.concatenate([*(tree.sets for tree in trees), np.zeros(1, np.uint8)])
+        if has_set.any()
+        else None,
         "width": width,
         "targets": padded(tree.targets for tree in trees),
         "values": padded(tree.values for tree in trees),
@@ -102,22 +115,30 @@ def _integer_type(values: np.ndarray) -> str:
 
 def _numbers(values: np.ndarray) -> str:
     """An initialiser. Python's shortest digits read back as the same double."""
-    words = [repr(v) if math.isfinite(v) else "HUGE_VAL" if v > 0 else "-HUGE_VAL" for v in values.tolist()]
-    return _braced(words, 4 if values.dtype.kind == "f" else 16)
+    a_line, blocks = 4 if values.dtype.kind == "f" else 16, []
+    for start in range(
+        0, len(values), a_line * _LINES_AT_ONCE
+    ):  # a string for each number would be 20x larger
+        words = list(map(repr, values[start : start + a_line * _LINES_AT_ONCE].tolist()))
+        blocks.append(",\n    ".join(_lines(words, a_line)).replace("inf", "HUGE_VAL"))
+    return _braced(blocks)
 
 
 def _texts(values: Iterable[Any]) -> str:
-    return _braced([_string(str(value)) for value in values], 1)
+    return _braced([_string(str(value)) for value in values])
 
 
-def _braced(words: list[str], a_line: int) -> str:
-    lines = (", ".join(words[start : start + a_line]) for start in range(0, len(words), a_line))
-    return "{\n    " + ",\n    ".join(lines) + "\n}"
+def _lines(words: list[str], a_line: int) -> list[str]:
+    return [", ".join(words[start : start + a_line]) for start in range(0, len(words), a_line)]
+
+
+def _braced(lines: list[str]) -> str:
+    return "{{\n    {}\n}}".format(",\n    ".join(lines))
 
 
 def _string(text: str) -> str:
     """UTF-8. A NUL would end the string, so it takes its two-byte form, as in Java's modified UTF-8."""
     data = text.encode(errors="surrogatepass").replace(b"\0", b"\xc0\x80")
     if len(data) > _LONGEST_LITERAL:
-        return "(const char[])" + _braced([f"'\\{byte:03o}'" for byte in data + b"\0"], 12)
-    return '"' + "".join(chr(byte) if byte in _PLAIN_BYTES else f"\\{byte:03o}" for byte in data) + '"'
+        return "(const char[])" + _braced(_lines([f"'\\{byte:03o}'" for byte in data + b"\0"], 12))
+    return '"' + _ESCAPED.sub(lambda found: b"\\%03o" % ord(found[0]), data).decode() + '"'

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from upweight.data.bins import starts_of
 from upweight.model.ensemble import MEDIAN, Ensemble
 from upweight.model.forest import LEAF, NODE, Forest
 from upweight.model.running_median import HALF
@@ -17,11 +18,6 @@ class FlatTree(NamedTuple):
     sets: np.ndarray
     targets: np.ndarray
     values: np.ndarray
-
-    def left_categories(self, split: int, n_categories: int) -> np.ndarray:
-        """The positions of the categories that a split sends left."""
-        own = self.sets[self.splits["set_at"][split] :]
-        return np.flatnonzero(np.unpackbits(own, count=n_categories, bitorder="little"))
 
 
 def flat_trees(ensemble: Ensemble) -> list[FlatTree]:
@@ -52,8 +48,8 @@ def _flatten(forest: Forest, index: int, apart: bool) -> FlatTree:
 
 def joined_children(trees: list[FlatTree]) -> tuple[np.ndarray, np.ndarray]:
     """The roots and the children when the trees' splits, and their leaves, are laid end to end."""
-    roots = starts_of([len(tree.splits) for tree in trees])
-    first_leaves = starts_of([len(tree.values) for tree in trees])
+    roots = starts_of(np.array([len(tree.splits) for tree in trees]))
+    first_leaves = starts_of(np.array([len(tree.values) for tree in trees]))
     children = [
         np.where(tree.children < 0, tree.children - first_leaf, tree.children + root)
         for tree, root, first_leaf in zip(trees, roots, first_leaves, strict=True)
@@ -61,10 +57,11 @@ def joined_children(trees: list[FlatTree]) -> tuple[np.ndarray, np.ndarray]:
     return roots, np.concatenate(children)
 
 
+def joined_splits(trees: list[FlatTree]) -> np.ndarray:
+    # Joining bytes is 50x quicker than concatenating record arrays.
+    return np.frombuffer(bytearray().join(tree.splits.tobytes() for tree in trees), NODE)
+
+
 def half_weight(ensemble: Ensemble) -> float:
     """The weight that must lie at or below the median, with the model's own allowance for rounding."""
     return float(HALF * ensemble.round_weights.sum())
-
-
-def starts_of(sizes: list[int]) -> np.ndarray:
-    return np.cumsum([0, *sizes[:-1]])

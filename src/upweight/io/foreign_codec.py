@@ -1,5 +1,6 @@
 """Another library's estimator inside a model file, through skops: no pickle, and trusted types only."""
 
+import inspect
 import io
 import re
 import zipfile
@@ -79,9 +80,18 @@ def _make_safe(part: Any, owner: Any, unchecked: set[str], seen: set[tuple[int, 
             _refuse(unchecked & {_TREE})
         if name.startswith("sklearn.svm") and hasattr(part, "_dual_coef_"):
             _check_svm(part)
+        if name.startswith("sklearn.") and hasattr(part, "get_params"):
+            _add_missing_parameters(part)
         holder = part if hasattr(part, "__dict__") else owner
         for inner in _contents(part):
             _make_safe(inner, holder, unchecked, seen)
+
+
+def _add_missing_parameters(estimator: Any) -> None:
+    """As for our own, a parameter that the file lacks takes its default."""
+    for name, parameter in inspect.signature(type(estimator)).parameters.items():
+        if parameter.default is not parameter.empty and not hasattr(estimator, name):
+            setattr(estimator, name, parameter.default)
 
 
 def _contents(part: Any) -> list[Any]:

@@ -9,7 +9,8 @@ import upweight
 from upweight.data.schema import Schema
 from upweight.extras import require_extra
 from upweight.io.category_codes import category_codes
-from upweight.io.flat_trees import FlatTree, flat_trees, half_weight, joined_children
+from upweight.io.flat_trees import FlatTree, flat_trees, half_weight, joined_children, joined_splits
+from upweight.model.categories import left_categories
 from upweight.model.ensemble import MEDIAN, MULTILABEL, SHARES, Ensemble, ensemble_of
 
 if TYPE_CHECKING:
@@ -129,13 +130,15 @@ def _positions(graph: _Graph, column: int, codes: np.ndarray) -> str:
 
 
 def _tree_attributes(trees: list[FlatTree], schema: Schema) -> dict[str, Any]:
+    listed = [_with_short_sets(tree, schema) for tree in trees]
     # An ONNX leaf holds one number, so a tree whose leaves hold several is repeated for each.
+    members = [each for tree, own in listed for _ in tree.targets.T for each in own]
     trees = [
         tree._replace(targets=targets, values=values)
-        for tree in trees
+        for tree, _ in listed
         for targets, values in zip(tree.targets.T, tree.values.T, strict=True)
     ]
-    splits = np.concatenate([tree.splits for tree in trees])
+    splits = joined_splits(trees)
     roots, children = joined_children(trees)
     is_leaf, has_set = (children < 0).astype(int), splits["set_at"] >= 0
     places = np.where(is_leaf, ~children, children)
@@ -155,16 +158,21 @@ def _tree_attributes(trees: list[FlatTree], schema: Schema) -> dict[str, Any]:
         "leaf_weights": np.concatenate([tree.values for tree in trees]),
     }
     if has_set.any():
-        # NaN ends a set. No input is -1, which is there because onnxruntime refuses an empty set.
-        sets = [
-            np.append(
-                tree.left_categories(split, schema.n_categories[tree.splits["feature"][split]]), [-1, np.nan]
-            )
-            for tree in trees
-            for split in np.flatnonzero(tree.splits["set_at"] >= 0).tolist()
-        ]
-        attributes["membership_values"] = np.concatenate(sets)
+        attributes["membership_values"] = np.concatenate(members)
     return attributes
+
+
+def _with_short_sets(tree: FlatTree, schema: Schema) -> tuple[FlatTree, list[np.ndarray]]:
+    """The tree, mirrored wherever most categories go left; and then those that each split sends left."""
+    splits, children, members = tree.splits.copy(), tree.children.copy(), []
+    for at in np.flatnonzero(splits["set_at"] >= 0).tolist():
+        chosen = left_categories(tree.sets, splits["set_at"][at], schema.n_categories[splits["feature"][at]])
+        if 2 * np.count_nonzero(chosen) > len(chosen):
+            chosen, children[at] = ~chosen, children[at, ::-1]
+            splits["missing_left"][at] ^= 1
+        # NaN ends a set. No input is -1, which is there because onnxruntime refuses an empty set.
+        members.append(np.append(np.flatnonzero(chosen), [-1, np.nan]))
+    return tree._replace(splits=splits, children=children), members
 
 
 def _weighted_median(graph: _Graph, predictions: str, weights: np.ndarray, half: float) -> str:

@@ -8,10 +8,16 @@ import numpy as np
 
 from upweight.data.matrix import Matrix
 from upweight.data.schema import Schema
-from upweight.model.forest import LEAF
+from upweight.model.forest import LEAF, Forest
 
 if TYPE_CHECKING:
     from upweight.model.ensemble import Ensemble
+
+
+def used_columns(forest: Forest, also: Sequence[int] = (0,)) -> np.ndarray:
+    """Those that the trees ask about, and `also`, which is there so that a table is never empty; rising."""
+    features = forest.nodes["feature"]
+    return np.union1d(features[features != LEAF], also)
 
 
 def narrow(ensemble: "Ensemble", X: Matrix, also: Sequence[int] = (0,)) -> tuple["Ensemble", Matrix]:
@@ -21,7 +27,7 @@ def narrow(ensemble: "Ensemble", X: Matrix, also: Sequence[int] = (0,)) -> tuple
     """
     schema, nodes = ensemble.schema, ensemble.forest.nodes.copy()
     features, is_split = nodes["feature"], nodes["feature"] != LEAF
-    columns = np.union1d(features[is_split], also)
+    columns = used_columns(ensemble.forest, also)
     features[is_split] = columns.searchsorted(features[is_split])
     kept = columns.tolist()
     schema = Schema(

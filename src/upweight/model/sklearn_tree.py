@@ -3,46 +3,101 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn import tree
+from sklearn.tree._tree import NODE_DTYPE, Tree  # no public way builds a tree from arrays
 
+from upweight.compiled.jit import kernel
+from upweight.compiled.team import Team
+from upweight.data.columns import NUMBER
+from upweight.data.schema import Schema
+from upweight.model import forest
 from upweight.model.forest import LEAF, VotingTree
+from upweight.model.walk import find_nodes
+
+_NO_CHILD, _UNDEFINED = -1, -2  # scikit-learn's marks in a leaf
 
 
-def as_sklearn_tree(member: VotingTree, n_features: int, classes: np.ndarray | None) -> Any:
-    """A classifier over `classes`, whose leaves hold the class masses; or, without them, a regressor.
+class _ReadsTables(tree.BaseDecisionTree):
+    """Takes a table with text or dates as the model does, and plain numbers as scikit-learn does."""
 
-    It takes the encoded table, and rounds it to float32 as scikit-learn does.
-    """
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-    from sklearn.tree._tree import NODE_DTYPE, Tree  # no public way builds a tree from arrays
+    _origin: tuple[Schema, forest.Tree] | None = None
 
-    nodes = member.tree.nodes
-    is_leaf, child = nodes["feature"] == LEAF, nodes["child"]
-    sums, depths = np.zeros((len(nodes), member.sums.shape[1])), np.zeros(len(nodes), int)
-    sums[is_leaf] = member.sums[child[is_leaf]]
-    for index in np.flatnonzero(~is_leaf)[::-1]:
-        sums[index] = sums[child[index]] + sums[child[index] + 1]
-        depths[index] = 1 + depths[child[index] : child[index] + 2].max()
-    weights = sums[:, 0] if classes is None else sums.sum(axis=1)
-    means = sums / np.where(weights > 0, weights, 1)[:, None]
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Any:
+        self._origin = None
+        return super().fit(X, y, sample_weight, check_input)
 
-    records = np.zeros(len(nodes), NODE_DTYPE)
-    records["left_child"] = np.where(is_leaf, -1, child)
-    records["right_child"] = np.where(is_leaf, -1, child + 1)
-    records["feature"] = np.where(is_leaf, -2, nodes["feature"])
-    records["threshold"] = np.where(is_leaf, -2, nodes["threshold"])
-    records["n_node_samples"], records["weighted_n_node_samples"] = nodes["count"], weights
-    records["missing_go_to_left"] = nodes["missing_left"]
+    def apply(self, X: Any, check_input: bool = True) -> np.ndarray:
+        if self._origin is None or _is_numeric(X):
+            return super().apply(X, check_input)
+        schema, shape = self._origin
+        return find_nodes(shape, schema.encode(X), Team()).astype(np.intp)
+
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        is_plain = self._origin is None or _is_numeric(X)
+        return super().decision_path(X if is_plain else self._origin[0].encode(X), check_input)  # type: ignore[index]
+
+
+class DecisionTreeClassifier(_ReadsTables, tree.DecisionTreeClassifier):
+    def predict_proba(self, X: Any, check_input: bool = True) -> np.ndarray:
+        return self.tree_.value[self.apply(X, check_input), 0]
+
+    def predict(self, X: Any, check_input: bool = True) -> np.ndarray:
+        return self.classes_[self.predict_proba(X, check_input).argmax(axis=1)]
+
+
+class DecisionTreeRegressor(_ReadsTables, tree.DecisionTreeRegressor):
+    def predict(self, X: Any, check_input: bool = True) -> np.ndarray:
+        return self.tree_.value[self.apply(X, check_input), 0, 0]
+
+
+def _is_numeric(X: Any) -> bool:
+    return sparse.issparse(X) or np.asarray(X).dtype.kind in "biuf"
+
+
+@kernel
+def _fill_records(
+    nodes: np.ndarray, leaf_sums: np.ndarray, records: np.ndarray, sums: np.ndarray, heights: np.ndarray
+) -> None:
+    """From the leaves up: each node's record, the sums of the leaves below it, and the longest way down."""
+    for at in range(len(nodes) - 1, -1, -1):
+        node, record, is_leaf = nodes[at], records[at], nodes[at].feature == LEAF
+        left, right = node.child, node.child + 1
+        for k in range(sums.shape[1]):
+            sums[at, k] = leaf_sums[node.child, k] if is_leaf else sums[left, k] + sums[right, k]
+        heights[at] = 0 if is_leaf else 1 + max(heights[left], heights[right])
+        record.left_child = _NO_CHILD if is_leaf else left
+        record.right_child = _NO_CHILD if is_leaf else right
+        record.feature = _UNDEFINED if is_leaf else node.feature
+        record.threshold = _UNDEFINED if is_leaf else node.threshold
+        record.n_node_samples, record.missing_go_to_left = node.count, node.missing_left
+
+
+def as_sklearn_tree(member: VotingTree, schema: Schema, classes: np.ndarray | None) -> Any:
+    """A classifier over `classes`, whose leaves hold the class masses; or, without them, a regressor."""
+    nodes, n_features = member.tree.nodes, len(schema.kinds)
+    records, heights = np.zeros(len(nodes), NODE_DTYPE), np.empty(len(nodes), np.int64)
+    sums = np.empty((len(nodes), member.sums.shape[1]))
+    _fill_records(nodes, member.sums, records, sums, heights)
+    weights = records["weighted_n_node_samples"] = sums[:, 0] if classes is None else sums.sum(axis=1)
+    means, depth = sums / np.where(weights > 0, weights, 1)[:, None], int(heights[0])
+
+    is_plain = schema.kinds.count(NUMBER) == n_features
+    estimator: Any
     if classes is None:
-        estimator, values = DecisionTreeRegressor(), means[:, 1:2].copy()
-        values[is_leaf, 0] = member.values[child[is_leaf], 0]
+        estimator = (tree.DecisionTreeRegressor if is_plain else DecisionTreeRegressor)()
+        values, is_leaf = means[:, 1:2].copy(), nodes["feature"] == LEAF
+        values[is_leaf, 0] = member.values[nodes["child"][is_leaf], 0]
         records["impurity"] = np.maximum(0, means[:, 2] - means[:, 1] ** 2)
     else:
-        estimator, values = DecisionTreeClassifier(), means[:, : len(classes)]
-        estimator.classes_, estimator.n_classes_ = classes, len(classes)
+        estimator = (tree.DecisionTreeClassifier if is_plain else DecisionTreeClassifier)()
+        estimator.classes_, estimator.n_classes_, values = classes, len(classes), means[:, : len(classes)]
         records["impurity"] = 1 - (means**2).sum(axis=1)
-    estimator.max_depth = max(1, int(depths[0]))
+    if not is_plain:
+        estimator._origin = schema, member.tree
+    estimator.max_depth = max(1, depth)
     estimator.n_features_in_, estimator.max_features_, estimator.n_outputs_ = n_features, n_features, 1
     estimator.tree_ = Tree(n_features, np.array([values.shape[1]], np.intp), 1)
-    state = {"max_depth": depths[0], "node_count": len(nodes), "nodes": records}
+    state = {"max_depth": depth, "node_count": len(nodes), "nodes": records}
     estimator.tree_.__setstate__(state | {"values": np.ascontiguousarray(values[:, None, :])})
     return estimator
