@@ -161,3 +161,14 @@ def test_a_damaged_foreign_tree_is_refused(field, tmp_path):
     getattr(model[0].tree_, field)[0] = 10_000
     with pytest.raises(ValueError, match="out of place"):
         reopened(model, tmp_path)
+
+
+@pytest.mark.parametrize("subsample", [1.0, 0.3])
+@pytest.mark.parametrize("algorithm", ["discrete", "real"])
+def test_the_learner_still_refuses_a_gap_or_a_bad_parameter(algorithm, subsample):
+    X, y = np.arange(40.0)[:, None], np.arange(40) // 5 % 2
+    model = uw.AdaBoostClassifier(GaussianNB(), algorithm=algorithm, subsample=subsample, random_state=0)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(np.where(X == 7, np.nan, X), y)
+    with pytest.raises(ValueError, match="var_smoothing"):
+        model.set_params(estimator__var_smoothing=-1).fit(X, y)

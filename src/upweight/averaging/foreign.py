@@ -9,7 +9,7 @@ from upweight.averaging.bagging import on_share_grid
 from upweight.averaging.sampling import BOOTSTRAP, Draw, Sampler
 from upweight.data.training import Training
 from upweight.data.user_table import take_columns, take_rows
-from upweight.learners.foreign import fit_clone, seeded, takes_weights
+from upweight.learners.foreign import Template, takes_weights
 from upweight.model.foreign import CLASS, PROBABILITIES, VALUE, ForeignMembers, ForeignVoter
 
 
@@ -53,9 +53,9 @@ def _fit_member(
     X = take_columns(take_rows(X, rows), columns)
     y = targets[rows] if classes is None else classes[targets[rows]]
     if by_counts:  # unscaled, so that a row drawn twice counts as two beside a penalty
-        fitted = seeded(estimator, seed).fit(X, y, sample_weight=weights[rows])
+        fitted = Template(estimator).seeded(seed).fit(X, y, sample_weight=weights[rows])
     else:
         is_even = sampler.method == BOOTSTRAP or np.ptp(weights[rows]) == 0
-        fitted = fit_clone(estimator, X, y, None if is_even else weights[rows], seed)
+        fitted = Template(estimator).fit(X, y, None if is_even else weights[rows], seed)
     reading = VALUE if classes is None else PROBABILITIES if hasattr(fitted, "predict_proba") else CLASS
     return ForeignVoter(fitted, reading, classes, features=columns)

@@ -1,6 +1,7 @@
 """Temperature scaling: the one number that makes softmax(scores / temperature) a usable probability."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -72,7 +73,7 @@ def fit_temperature(
     smoothing = smoothing_for(sum(rows.total(MemoryRows.user_weight) for rows in parts), n_classes)
 
     def slopes_at(sharpness: float) -> np.ndarray:
-        return np.sum([rows.total(_slopes, smoothing, sharpness) for rows in parts], axis=0)
+        return reduce(np.add, (rows.total(_slopes, smoothing, sharpness) for rows in parts))
 
     return best_temperature(slopes_at, sharpest, start, within)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from upweight.compiled.elementary import clip
-from upweight.compiled.jit import kernel
+from upweight.compiled.jit import kernel, shortcuts_for
 from upweight.compiled.tasks import first_task, next_task, this_call
 from upweight.rows.memory import MemoryRows
 from upweight.trees.growth import Sample
@@ -11,20 +11,21 @@ from upweight.trees.partition import PIECE_ROWS
 
 _MOST_PARTS = 32  # each has a sum for every leaf
 _PADDING = 8  # keeps the parts' sums on separate cache lines
+_FAST = shortcuts_for()
 
 
 def clipped_sums(rows: MemoryRows, values: np.ndarray, centres: np.ndarray, limit: float) -> np.ndarray:
     """Σ w · clip(value - the leaf's centre, ±limit) over the bag's rows in each leaf."""
     n_rows = len(rows.sample.bag)
     sums = np.zeros((min(_MOST_PARTS, 1 + n_rows // PIECE_ROWS), len(centres) + _PADDING))
-    _sum_leaves(rows.team.seat(n_rows), rows.sample, rows.leaf_of_node, values, centres, limit, sums)
-    return sums.sum(axis=0)[:-_PADDING]
+    _FAST[_sum_leaves](rows.team.seat(n_rows), rows.sample, rows.leaf_of_node, values, centres, limit, sums)
+    return (sums.sum(axis=0) if len(sums) > 1 else sums[0])[:-_PADDING]
 
 
 def add_steps(rows: MemoryRows, output: int, steps: np.ndarray) -> None:
     seat, flat = rows.team.seat(0.5 * rows.n_rows), rows.scores.ravel()
     node_steps = steps.take(rows.leaf_of_node, mode="clip")  # no row ends in an inner node
-    _add_steps(seat, rows.sample.node_of, node_steps, flat, output, rows.scores.shape[1])
+    _FAST[_add_steps](seat, rows.sample.node_of, node_steps, flat, output, rows.scores.shape[1])
 
 
 @kernel

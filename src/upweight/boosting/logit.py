@@ -16,13 +16,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
 
 from upweight.boosting.leaves import add_steps
 from upweight.boosting.loop import Round
-from upweight.boosting.newton import Loss, Stagewise, newton_steps, share_of_step
+from upweight.boosting.newton import Loss, Stagewise
 from upweight.boosting.replay import revisit
-from upweight.boosting.slopes import WORKING_RESPONSE, Slopes, class_slopes
+from upweight.boosting.slopes import WORKING_RESPONSE, Slopes, fill_class_slopes
+from upweight.compiled.jit import kernel
 from upweight.learners.foreign import ForeignLearner
 from upweight.model.ensemble import count_outputs
 from upweight.model.foreign import ForeignVoter
@@ -39,43 +39,52 @@ class _WorkingResponse(Loss):
         return np.zeros(self.n_outputs)
 
     def fill(self, seat: int, rows: MemoryRows, slopes: Slopes) -> None:
-        scores, sample = rows.scores, rows.sample
-        class_slopes(seat, WORKING_RESPONSE, scores, scores.ravel(), sample.labels, sample.cover, slopes)
+        fill_class_slopes(seat, WORKING_RESPONSE, rows, slopes)
 
     def steps(self, rows: Rows, output: int, sums: np.ndarray) -> np.ndarray:
-        return newton_steps(sums[:, 1], sums[:, 0], self.n_outputs)
+        return sums[:, 1] / sums[:, 0]  # w is never 0
 
 
 class Logit(Stagewise):
     """`rows` hold the labels, with `n_classes=0`: the learner is a regressor."""
 
     def __init__(self, rows: Rows, learner: Any, n_classes: int, rate: float) -> None:
-        if isinstance(learner, ForeignLearner) and not is_regressor(learner.estimator):
-            raise ValueError(f"LogitBoost fits a regressor each round, and {learner.estimator!r} is not one")
         super().__init__(rows, learner, _WorkingResponse(count_outputs(n_classes)), rate)
 
     def step(self, seed: int) -> Round:
         """A round's error is Σ w(z - f)² / Σ wz²: the share that its learners leave unexplained."""
-        self._squares = np.zeros(2)
-        return super().step(seed)._replace(error=max(0.0, self._squares[0] / self._squares[1]))
+        self._unexplained = self._total = np.float64(0)
+        members, weight, _, log_z, reason = super().step(seed)
+        return Round(members, weight, max(0.0, self._unexplained / self._total), log_z, reason)
 
     def _fit_member(self, output: int, seed: int) -> Any:
         if isinstance(self._learner, ForeignLearner):
             return self._fit_foreign(output, seed)
         member = super()._fit_member(output, seed)
-        weights, firsts, seconds = member.sums.T
-        total = seconds.sum()
-        self._squares += total - firsts @ (firsts / weights), total
+        self._add_squares(*_leaf_squares(member.sums))
         return member
 
+    def _add_squares(self, unexplained: float, total: float) -> None:
+        self._unexplained += unexplained
+        self._total += total
+
     def _fit_foreign(self, output: int, seed: int) -> ForeignVoter:
-        voter, weight = self._learner.train(seed), self._rate * share_of_step(len(self.baseline))
+        voter, weight = self._learner.train(seed), self._step_size
         predicted = revisit(self._rows, voter)[1][:, 0]
-        self._squares += self._rows.total(_squares, predicted)
+        self._add_squares(*self._rows.total(_row_squares, predicted))
         self._rows.each(add_steps, output, weight * predicted)
         return voter._replace(weight=weight, column=output)
 
 
-def _squares(rows: MemoryRows, predicted: np.ndarray) -> np.ndarray:
+@kernel
+def _leaf_squares(sums: np.ndarray) -> tuple[float, float]:
+    unexplained = total = 0.0
+    for leaf in range(len(sums)):
+        total += sums[leaf, 2]
+        unexplained += sums[leaf, 2] - sums[leaf, 1] * (sums[leaf, 1] / sums[leaf, 0])
+    return unexplained, total
+
+
+def _row_squares(rows: MemoryRows, predicted: np.ndarray) -> np.ndarray:
     weights, responses = rows.sample.weights, rows.sample.targets
     return np.array([weights @ (responses - predicted) ** 2, weights @ responses**2])

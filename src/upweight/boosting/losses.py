@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from upweight.boosting.leaves import clipped_sums
-from upweight.boosting.newton import Loss, newton_steps, slopes_of
+from upweight.boosting.newton import Loss, slopes_of
 from upweight.boosting.quantiles import lower_quantiles
-from upweight.boosting.slopes import EXPONENTIAL, LOG, Slopes, class_slopes, residual_slopes
-from upweight.model.ensemble import count_outputs
+from upweight.boosting.slopes import EXPONENTIAL, LOG, Slopes, fill_class_slopes, fill_residual_slopes
+from upweight.compiled.jit import kernel
 from upweight.rows.answers import Largest
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
 
-_EPSILON = float(np.finfo(float).eps)
+_EPSILON, _TINY = float(np.finfo(float).eps), float(np.finfo(float).tiny)
 _SAFE_EXPONENT = 200
 
 
@@ -31,13 +31,21 @@ class LogLoss(Loss):
         return np.diff(logs) if self.n_classes == 2 else logs - logs.mean()
 
     def fill(self, seat: int, rows: MemoryRows, slopes: Slopes) -> None:
-        class_slopes(
-            seat, self.kind, rows.scores, rows.scores.ravel(), rows.sample.labels, rows.sample.cover, slopes
-        )
+        fill_class_slopes(seat, self.kind, rows, slopes)
 
     def steps(self, rows: Rows, output: int, sums: np.ndarray) -> np.ndarray:
         curvatures = rows.total(_leaf_sums, output, np.zeros(len(sums)), math.inf)
-        return newton_steps(sums[:, 1], curvatures, count_outputs(self.n_classes))
+        steps = np.empty(len(sums))
+        _newton_steps(sums, curvatures, steps)
+        return steps
+
+
+@kernel
+def _newton_steps(sums: np.ndarray, curvatures: np.ndarray, steps: np.ndarray) -> None:
+    """Σ descent / Σ curvature for each leaf, kept finite where the curvature has rounded to nothing."""
+    for leaf in range(steps.size):
+        descent = sums[leaf, 1]
+        steps[leaf] = descent / max(curvatures[leaf], _EPSILON * abs(descent) + _TINY)
 
 
 class ExponentialLoss(LogLoss):
@@ -66,9 +74,7 @@ class SquaredError(RegressionLoss):
         return np.array([mean * self.unit])
 
     def fill(self, seat: int, rows: MemoryRows, slopes: Slopes) -> None:
-        residual_slopes(
-            seat, math.inf, 0.0, 0.0, 1 / self.unit, rows.scores.ravel(), rows.y, rows.sample.cover, slopes
-        )
+        fill_residual_slopes(seat, math.inf, 0.0, 0.0, self.unit, rows, slopes)
 
     def steps(self, rows: Rows, output: int, sums: np.ndarray) -> np.ndarray:
         return sums[:, 1] / sums[:, 0] * self.unit
@@ -89,9 +95,7 @@ class Pinball(RegressionLoss):
 
     def fill(self, seat: int, rows: MemoryRows, slopes: Slopes) -> None:
         under, over = self.slope * self.share, self.slope * (1 - self.share)
-        residual_slopes(
-            seat, 0.0, under, over, 1 / self.unit, rows.scores.ravel(), rows.y, rows.sample.cover, slopes
-        )
+        fill_residual_slopes(seat, 0.0, under, over, self.unit, rows, slopes)
 
     def steps(self, rows: Rows, output: int, sums: np.ndarray) -> np.ndarray:
         return lower_quantiles(rows, _residuals, self.share * sums[:, 0], by_leaf=True) * self.unit
@@ -115,9 +119,7 @@ class Huber(RegressionLoss):
         return replace(self, delta=float(lower_quantiles(rows, _absolute_residuals, rank)[0]))
 
     def fill(self, seat: int, rows: MemoryRows, slopes: Slopes) -> None:
-        residual_slopes(
-            seat, self.delta, 0.0, 0.0, 1 / self.unit, rows.scores.ravel(), rows.y, rows.sample.cover, slopes
-        )
+        fill_residual_slopes(seat, self.delta, 0.0, 0.0, self.unit, rows, slopes)
         if 0 < self.delta < 2.0**-_SAFE_EXPONENT:  # an outlier set the unit, so squares would vanish
             slopes.descent[0] /= self.delta
 

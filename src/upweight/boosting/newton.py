@@ -22,17 +22,7 @@ from upweight.rows.protocol import Rows
 
 DIVERGED = "diverged"
 _RUNAWAY = 1e12  # times the first loss
-_EPSILON, _TINY = float(np.finfo(float).eps), float(np.finfo(float).tiny)
-
-
-def share_of_step(n_outputs: int) -> float:
-    """K scores that move at once each take (K - 1)/K of their own step."""
-    return (n_outputs - 1) / n_outputs if n_outputs > 1 else 1.0
-
-
-def newton_steps(descent: np.ndarray, curvature: np.ndarray, n_outputs: int) -> np.ndarray:
-    """Σ descent / Σ curvature for each leaf, kept finite where the curvature has rounded to nothing."""
-    return share_of_step(n_outputs) * descent / np.maximum(curvature, _EPSILON * np.abs(descent) + _TINY)
+_TINY = float(np.finfo(float).tiny)
 
 
 class Loss(ABC):
@@ -64,6 +54,8 @@ class Stagewise:
         self._rows, self._learner, self.loss, self._rate = rows, learner, loss, rate
         self._weight = rows.total(MemoryRows.user_weight)
         self.baseline = loss.baseline(rows)
+        n_outputs = len(self.baseline)  # K scores that move at once each take (K - 1)/K of their own step
+        self._step_size = rate * (n_outputs - 1) / n_outputs if n_outputs > 1 else rate
         rows.each(MemoryRows.start_scores, self.baseline)
         self._measure()
         self._first_loss = self._last_loss = rows.total(total_loss) / self._weight
@@ -88,9 +80,11 @@ class Stagewise:
 
     def _fit_member(self, output: int, seed: int) -> Any:
         tree, sums, _ = self._learner.fit(seed)
-        steps = self._rate * self.loss.steps(self._rows, output, sums)
+        steps = self._step_size * self.loss.steps(self._rows, output, sums)
         self._rows.each(add_steps, output, steps)
-        return VotingTree(tree, np.full(len(steps), output, np.int32), steps[:, None], sums)
+        columns = np.empty(len(steps), np.int32)
+        columns.fill(output)
+        return VotingTree(tree, columns, steps[:, None], sums)
 
     def _open_round(self) -> None:
         if (loss := self.loss.for_round(self._rows)) is not self.loss:
@@ -121,7 +115,7 @@ def measure(rows: MemoryRows, loss: Loss) -> None:
 
 
 def total_loss(rows: MemoryRows) -> float:
-    return float(slopes_of(rows).sums[0].sum())
+    return float(sum(slopes_of(rows).sums[0].tolist()))  # few, and NumPy is slow to start
 
 
 def _aim(rows: MemoryRows, output: int, weighs_rows: bool) -> None:
@@ -132,4 +126,4 @@ def _aim(rows: MemoryRows, output: int, weighs_rows: bool) -> None:
 
 
 def _note_wrong(rows: MemoryRows) -> None:
-    rows.wrong.append(float(slopes_of(rows).sums[1].sum()))
+    rows.wrong.append(sum(slopes_of(rows).sums[1].tolist()))

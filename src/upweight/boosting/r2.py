@@ -17,7 +17,7 @@ import numpy as np
 from upweight.boosting.bootstrap import bootstrap_for
 from upweight.boosting.loop import NO_BETTER_THAN_CHANCE, PERFECT_FIT, Round
 from upweight.boosting.replay import revisit
-from upweight.learners.foreign import ForeignLearner, seed_names
+from upweight.learners.foreign import ForeignLearner
 from upweight.model.forest import VotingTree
 from upweight.model.running_median import RunningMedian
 from upweight.rows.answers import Largest
@@ -50,7 +50,7 @@ class R2:
         self._offset = mean if abs(mean) > 8 * spread else 0.0  # rounding would drown the splits' gains
         self._unit = float(spread) if 0 < spread < 1 / _LARGEST_TARGET else 1.0  # or its squares would vanish
         self._rounding = 1e-13 * spread + 4 * LIGHTEST * size
-        n_seeds = len(seed_names(learner.estimator)) if isinstance(learner, ForeignLearner) else 1
+        n_seeds = len(learner.template.seed_names) if isinstance(learner, ForeignLearner) else 1
         self._bootstrap = bootstrap_for(rows, share, seed, n_seeds)
         rows.each(
             _start, total, self._offset, self._unit, min(1.0, _WATCHED_ROWS / rows.total(MemoryRows.count))

@@ -6,14 +6,17 @@ import numpy as np
 
 from upweight.compiled.elementary import bounded_exp, clip, log, log1p_of_share
 from upweight.compiled.intrinsics import add_any_order
-from upweight.compiled.jit import inlined, inner, kernel
+from upweight.compiled.jit import inlined, inner, kernel, shortcuts_for
 from upweight.compiled.tasks import first_task, next_task, this_call
+from upweight.rows.memory import MemoryRows
 
 _STRETCH_ROWS = 1024  # a stretch's arrays stay in the nearest cache between loops
 _LARGEST_RESPONSE = 4.0
 _LEAST_CURVATURE = 2 * float(np.finfo(float).eps)
 
 LOG, EXPONENTIAL, WORKING_RESPONSE = range(3)
+
+_FAST = shortcuts_for()
 
 
 class Slopes(NamedTuple):
@@ -26,6 +29,18 @@ class Slopes(NamedTuple):
     def empty(cls, n_rows: int, n_outputs: int) -> Self:
         descent, curvature = np.empty((2, n_outputs, n_rows))
         return cls(descent, curvature, np.empty(n_rows), np.empty((2, -(-n_rows // _STRETCH_ROWS))))
+
+
+def fill_class_slopes(seat: int, kind: int, rows: MemoryRows, slopes: Slopes) -> None:
+    scores, sample = rows.scores, rows.sample
+    _FAST[class_slopes](seat, kind, scores, scores.ravel(), sample.labels, sample.cover, slopes)
+
+
+def fill_residual_slopes(
+    seat: int, delta: float, under: float, over: float, unit: float, rows: MemoryRows, slopes: Slopes
+) -> None:
+    scores, targets = rows.scores.ravel(), np.ascontiguousarray(rows.y, float)
+    _FAST[residual_slopes](seat, delta, under, over, 1 / unit, scores, targets, rows.sample.cover, slopes)
 
 
 @inlined

@@ -11,7 +11,7 @@ from upweight.data.columns import is_position
 from upweight.data.targets import number_classes, read_labels, read_targets
 from upweight.data.user_table import open_user_table, take_rows
 from upweight.estimators.parameters import PROPER_SHARE, check_values, integer
-from upweight.learners.foreign import seeded
+from upweight.learners.foreign import Template
 
 _RULES = {
     "n_resamples": integer(2, 1_000_000),
@@ -61,7 +61,7 @@ def bias_variance(
     with progress_bar("Resampling", n_resamples, bool(verbose)) as advance:
         for done in range(1, n_resamples + 1):
             train, test = map(np.sort, np.split(random.permutation(n_rows), [n_train]))
-            model = seeded(estimator, random.randint(2**31 - 1)).fit(take_rows(X, train), y[train])
+            model = Template(estimator).seeded(random.randint(2**31 - 1)).fit(take_rows(X, train), y[train])
             tally.add(test, np.asarray(model.predict(take_rows(X, test))).reshape(len(test)))
             if advance:
                 advance(done)

@@ -12,7 +12,7 @@ Fold = tuple[Training, Training]  # the rows to fit, and the rows held out
 
 _ENOUGH_HELD_OUT = 2_000  # to tell candidates apart; folds are added until there are this many
 _MOST_HELD_OUT = 50_000
-_FEW_ROWS = 300  # below this, five folds; above it three, which cost half as much
+FEW_ROWS = 300  # below this, scores are noisy: five folds, not three, and no early verdicts
 
 
 def make_folds(cv: Any, data: Training, given: tuple[Any, Any, Any], seed: int) -> list[Fold]:
@@ -28,7 +28,7 @@ def make_folds(cv: Any, data: Training, given: tuple[Any, Any, Any], seed: int) 
         return _listed(data, positions, check_cv(cv).split(X, y, groups))
     if n_rows < 2:
         raise ValueError(f"Too few rows to cross-validate: n_samples = {n_rows}")
-    usual = 5 if n_rows < _FEW_ROWS else 3
+    usual = 5 if n_rows < FEW_ROWS else 3
     if groups is not None:
         folds = _by_group(data, np.asarray(groups)[kept], cv, usual, seed)
     elif cv is None and n_rows >= usual * _ENOUGH_HELD_OUT:

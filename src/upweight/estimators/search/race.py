@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 
 from upweight.compiled.team import Team
+from upweight.estimators.search.folds import FEW_ROWS
 from upweight.estimators.search.trial import Mark, Trial
 
 _CHECKPOINTS = (1, 4, 12, 25, 35, 50, 70, 100, 140, 200, 280, 400)
@@ -77,7 +78,7 @@ class Race:
     def _survivors(self, running: list[Trial], done: int) -> list[Trial]:
         """Those that go on, the most promising first."""
         going = [trial for trial in running if not trial.ended]
-        if self._n_rounds is None and done >= _FIRST_JUDGED:
+        if self._n_rounds is None and done >= _FIRST_JUDGED and self._n_rows >= FEW_ROWS:
             going = [trial for trial in going if not any(_outclasses(rival, trial) for rival in going)]
         if self._n_rounds is None and done >= _LEAST_STEPS:
             to_beat = max(trial.best.merit for trial in self._trials)
