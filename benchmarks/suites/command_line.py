@@ -1,52 +1,129 @@
-"""Reading a large CSV file as `upweight fit` does, and the time to print help."""
+"""Each verb as a whole process, beside the script that a user would write otherwise (peer_script.py).
 
+The suite takes a part of the grid, and for each table the peer that was fastest on it. For the whole grid
+against every peer, which takes half an hour: python -m benchmarks.suites.command_line
+"""
+
+import itertools
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.parquet
 
-from benchmarks.harness import Result, best_time
-from upweight.cli.reading.options import ReadOptions
-from upweight.cli.training_file import ColumnChoices, read_training
+from benchmarks.harness import CORES, HEADER, Result, best_time, synthetic
 
-N_ROWS = 1_000_000
+ROUNDS, DEPTH = 20, 3
+FORMATS = {"csv": "CSV", "parquet": "Parquet"}
+PEER_SCRIPT = Path(__file__).parents[1] / "peer_script.py"
+OURS = {
+    "fit": f"DATA -t y --no-tune --no-score --n-estimators {ROUNDS} --max-depth {DEPTH} --max-bins 255 -o model",
+    "predict": "model DATA -o OUT",
+    "evaluate": "model DATA",
+    "report": "model DATA -o report.html",
+    "compare": f"DATA -t y --cv 2 --n-estimators {ROUNDS}",
+    "describe": "model",
+    "export": "model -o model.c",
+}
+EVERY_PEER = list(itertools.product(("LightGBM", "XGBoost", "scikit-learn"), ("pandas", "polars")))
+# For each table: its fastest peer, and what is timed beside fit and predict on both formats.
+PART = {
+    "tiny": (
+        ("LightGBM", "pandas"),
+        ["evaluate csv", "report csv", "compare csv", "describe csv", "export csv"],
+    ),
+    "tall": (("scikit-learn", "polars"), ["evaluate csv", "report parquet"]),
+    "wide": (("LightGBM", "polars"), ["evaluate parquet", "describe parquet", "export parquet"]),
+    "20 classes": (("LightGBM", "pandas"), ["evaluate parquet"]),
+    "text with gaps": (("LightGBM", "pandas"), ["evaluate csv"]),
+}
+
+
+def numbers(*shape):
+    X, y = synthetic(*shape)
+    return {f"x{j}": column for j, column in enumerate(X.T.astype(float).round(4))} | {"y": y}
+
+
+def text_with_gaps(n_rows, n_features):
+    columns, random = numbers(n_rows, n_features), np.random.default_rng(0)
+    for j, name in enumerate(list(columns)[:-1]):
+        values = np.char.add("kind ", (j * columns[name]).astype(int).astype(str)) if j % 2 else columns[name]
+        columns[name] = pa.array(values, mask=random.random(n_rows) < 0.05)
+    return columns
 
 
 def tables():
-    random = np.random.default_rng(0)
-    numbers = {f"x{j}": random.normal(size=N_ROWS).round(5) for j in range(20)}
-    yield "20 numbers", pa.table(numbers | {"y": random.integers(0, 2, N_ROWS)})
-    mixed = {"id": np.arange(N_ROWS), "day": random.integers(18_000, 20_000, N_ROWS).astype("M8[D]")}
-    for j in range(4):
-        mixed[f"x{j}"] = pa.array(numbers[f"x{j}"], mask=random.random(N_ROWS) < 0.05)
-        mixed[f"count{j}"] = random.poisson(10**j, N_ROWS)
-        mixed[f"kind{j}"] = random.choice([f"kind {k}" for k in range(3 ** (j + 1))], N_ROWS)
-    yield "numbers, gaps, text and dates", pa.table(mixed | {"y": random.choice(["no", "yes"], N_ROWS)})
+    yield "tiny", numbers(100, 4)
+    yield "tall", numbers(500_000, 20)
+    yield "wide", numbers(500, 20_000)
+    yield "20 classes", numbers(10_000, 20, 20)
+    yield "text with gaps", text_with_gaps(100_000, 16)
 
 
-def beside_duckdb(title, path):
-    """Ours includes typing and checking every column; the target is at most 1.5 times DuckDB's time."""
-    ours = best_time(lambda: read_training(path, ColumnChoices("y"), ReadOptions()), budget=3)
-    bare = best_time(lambda: duckdb.connect().read_csv(path).to_arrow_table(), budget=3)
-    return Result(f"read a CSV of 1,000,000 rows: {title}", ours, "DuckDB", bare, 0.67)
+def launch(words, folder, runs=1):
+    environment = os.environ | {"OMP_NUM_THREADS": str(CORES), "POLARS_MAX_THREADS": str(CORES)}
+    command, settings = [sys.executable, *map(str, words)], {"cwd": folder, "env": environment}
+    return best_time(lambda: subprocess.run(command, check=True, capture_output=True, **settings), 1e-9, runs)
 
 
-def help_time(*words):
-    command = [sys.executable, "-c", "from upweight.cli.app import main; main()", *words]
-    seconds = best_time(lambda: subprocess.run(command, check=True, capture_output=True))
-    return Result(f"upweight {' '.join(words)}", seconds, "the limit", 0.3, 1)
+def ours(words, folder, runs=1):
+    return launch(["-c", "from upweight.cli.app import main; main()", *words.split()], folder, runs)
+
+
+def timed(verb, suffix, peers, folder, runs):
+    """Our time, and the fastest peer's name and time."""
+    data, output = f"data.{suffix}", f"out.{suffix}"
+    seconds = ours(f"{verb} {OURS[verb]}".replace("DATA", data).replace("OUT", output), folder, runs)
+    times = {
+        f"{library} and {reader}": launch(
+            [PEER_SCRIPT, library, reader, verb, data, library + reader, output, ROUNDS, DEPTH], folder, runs
+        )
+        for library, reader in peers
+        if (library, verb) != ("scikit-learn", "export")  # it has no format of its own
+    }
+    return seconds, *min(times.items(), key=lambda item: item[1])
+
+
+def write(table, folder):
+    pyarrow.csv.write_csv(table, folder / "data.csv", pyarrow.csv.WriteOptions(quoting_style="none"))
+    pyarrow.parquet.write_table(table, folder / "data.parquet")
+
+
+def compile_kernels(table, verbs, folder):
+    """On a part of the table, with the same kinds of column."""
+    names = [*table.column_names[:-1][:200], "y"]
+    write(table.select(names).slice(0, 5_000), folder)
+    for verb in dict.fromkeys(verbs):
+        if verb not in ("evaluate", "export"):
+            ours(f"{verb} {OURS[verb]}".replace("DATA", "data.parquet").replace("OUT", "out.csv"), folder)
+
+
+def grid(is_whole):
+    for name, columns in tables():
+        table, (peer, others) = pa.table(columns), PART[name]
+        work = list(itertools.product(OURS if is_whole else ("fit", "predict"), FORMATS))
+        work += [] if is_whole else [each.split() for each in others]
+        with tempfile.TemporaryDirectory() as scratch:
+            compile_kernels(table, [verb for verb, _ in work], Path(scratch))
+            write(table, Path(scratch))
+            for verb, suffix in work:
+                runs = 2 if is_whole or (name, verb) == ("tiny", "fit") else 1
+                times = timed(verb, suffix, EVERY_PEER if is_whole else [peer], scratch, runs)
+                file = f", {FORMATS[suffix]}" if "DATA" in OURS[verb] else ""
+                yield Result(f"{verb}: {name}, {len(table):,} x {table.num_columns - 1:,}{file}", *times, 1)
 
 
 def run(folder):
-    yield help_time("--help")
-    yield help_time("fit", "--help")
-    with tempfile.TemporaryDirectory() as scratch:
-        path = str(Path(scratch) / "rows.csv")
-        for title, table in tables():
-            pyarrow.csv.write_csv(table, path, pyarrow.csv.WriteOptions(quoting_style="none"))
-            yield beside_duckdb(title, path)
+    yield Result("upweight fit --help", ours("fit --help", None, runs=3), "the limit", 0.3, 1)
+    yield from grid(is_whole=False)
+
+
+if __name__ == "__main__":
+    print(HEADER)
+    for result in grid(is_whole=True):
+        print(result, flush=True)

@@ -350,5 +350,5 @@ def test_columns_read_together_are_as_when_read_alone(read, monkeypatch, seed):
         return data.X.to_pydict(), data.summary
 
     alone = outcome()
-    monkeypatch.setattr(wide, "_MANY_COLUMNS", 1)
+    monkeypatch.setattr(wide, "MANY_COLUMNS", 1)
     assert outcome() == alone

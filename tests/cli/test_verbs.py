@@ -376,7 +376,7 @@ import sys
 from upweight.cli.app import app
 for command in ("predict model shop.csv -o out.csv", "evaluate model shop.csv"):
     assert not app(command.split(), standalone_mode=False)
-assert "sklearn" not in sys.modules
+assert not {"sklearn", "pandas"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
 
@@ -388,5 +388,8 @@ def test_a_wide_file_gives_pythons_predictions_or_names_the_cell(run):
     later = X.mask(X > 1)
     later.iloc[:, ::-1].to_csv("later.csv", na_rep="NA")
     assert predictions(run("predict model later.csv")) == uw.load("model").predict(later).tolist()
+    later.assign(y=uw.load("model").predict(later), note="a").to_parquet("later.parquet")
+    assert run("evaluate model later.parquet --json")["scores"]["accuracy"] == 1
+    assert run("predict model later.parquet --keep note,x3 --json")[0]["note"] == "a"
     later.assign(x50=[1] * 29 + ["inf"]).to_csv("later.csv")
     assert "'x50' has infinity in data row 30" in run("predict model later.csv", 1)

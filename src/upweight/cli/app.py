@@ -96,8 +96,8 @@ def fit(
 
             cluster.fit(data, scheduler, columns, choices, options, display, output=output, held_out=score)
             return
-        from upweight.cli.training_file import read_training
-
+        with importing():
+            from upweight.cli.training_file import read_training
         rows, recipe = read_training(data, columns, options)
         display.read(rows.summary)
         with importing():
@@ -132,7 +132,7 @@ def predict(
             from upweight.cli import predicting
             from upweight.cli.fitted import Fitted
 
-            fitted = Fitted.load(model)
+            fitted = Fitted.load(model).narrowed()
         done = predicting.predict(fitted, data, options, keep or (), output, as_json)
         display.predicted(done, output)
 
@@ -154,7 +154,7 @@ def evaluate(
             from upweight.cli.fitted import Fitted
             from upweight.cli.labelled_file import read_labelled
 
-            fitted = Fitted.load(model)
+            fitted = Fitted.load(model).narrowed()
         rows = read_labelled(fitted, data, target, sample_weight, options)
         display.labelled(rows.summary)
         display.evaluated(
@@ -188,10 +188,11 @@ def report(
     if str(output) == "-":
         raise typer.BadParameter("a report needs a file, not standard output", param_hint="--output")
     with running(as_json, path, model, data) as display:
-        from upweight.cli.fitted import Fitted
-        from upweight.cli.labelled_file import read_labelled
+        with importing():
+            from upweight.cli.fitted import Fitted
+            from upweight.cli.labelled_file import read_labelled
 
-        fitted = _load(model)
+            fitted = upweight.load(model)
         rows = read_labelled(Fitted.of(fitted), data, target, None, options)
         display.labelled(rows.summary)
         page = upweight.report(fitted, rows.X, rows.y)

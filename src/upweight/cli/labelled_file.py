@@ -25,17 +25,17 @@ def read_labelled(
     """The rows of a file that have a target. A weight column counts only if it is named."""
     recipe = model.recipe
     with open_source(path, recipe.informing(options)) as source:
-        table = read_whole(source)
         file = LaterFile(model, source, [name for name in (target, weight) if name])
         name = file.names.find(target, "--target") if target else file.places.get(recipe.target or "")
         if (name := name or source.default_target) is None:
             lacks = f"has no column {recipe.target!r}" if recipe.target else "needs a column of true values"
             raise ValueError(f"{source.file.title} {lacks}: give --target")
+        weight = weight and file.names.find(weight, "--sample-weight")
+        file.read_only(filter(None, (name, weight)))
+        table = read_whole(source)
         X, known = file.features(table), [str(label) for label in model.classes]
         values = _read_target(file.cells(table, name, known), model, known)
-        weights = (
-            row_weights(file.cells(table, file.names.find(weight, "--sample-weight"))) if weight else None
-        )
+        weights = row_weights(file.cells(table, weight)) if weight else None
     notes = file.notes + gap_notes(name, len(values), values.null_count)
     task = CLASSIFICATION if known else REGRESSION
     summary = {"file": source.file.title, "rows": len(table), "target": name, "task": task, "notes": notes}

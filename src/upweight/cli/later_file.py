@@ -1,7 +1,7 @@
 """Reading a file for a fitted model: its columns found by name, and read as they were in training."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from upweight.cli.fitted import Fitted
 from upweight.cli.matching import match_columns
 from upweight.cli.reading.cells import MISSING
 from upweight.cli.reading.columns import CATEGORY, DATE, NUMBER, Cells, renamed
-from upweight.cli.reading.formats import Libsvm, sparse_rows
+from upweight.cli.reading.formats import Libsvm, Parquet, sparse_rows
 from upweight.cli.reading.names import Names, gist
 from upweight.cli.reading.numbers import decimal_mark
 from upweight.cli.reading.source import Source
@@ -29,9 +29,9 @@ class LaterFile:
         recipe = model.recipe
         self._schema, self._recipe, self._source = model.ensemble.schema, recipe, source
         self._readings, self._decimal, self._rows_before = dict(recipe.readings), source.options.decimal, 0
-        self._knows_categories = not isinstance(
-            model.ensemble.members, ForeignMembers
-        )  # those keep their own
+        # Other libraries' learners keep their own categories.
+        self._knows_categories = not isinstance(model.ensemble.members, ForeignMembers)
+        self._categories = {self._schema.labels[j]: names for j, names in self._schema.categories.items()}
         self._unseen: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
         self.names = Names(source.names)
@@ -45,21 +45,27 @@ class LaterFile:
             {} if is_sparse else match_columns(recipe, source, self.names, spare, bool(self._schema.names))
         )
 
+    def read_only(self, others: Iterable[str]) -> None:
+        """Where the format allows it, pass over all but the model's columns and `others`."""
+        if isinstance(self._source, Parquet):
+            self._readings = {name: self._readings[name] for name in self._schema.labels}
+            self._source.select([*(self.places[name] for name in self._readings), *others])
+
     def features(self, table: Any) -> Any:
         if isinstance(self._source, Libsvm):
             return sparse_rows(table, self._first_index(table), len(self._schema.kinds))
         if self._decimal is None and not self._source.text_is_typed:
             self._decimal = decimal_mark(table[self.places[name]] for name in self._readings)
         numeric = (self.places[name] for name, reading in self._readings.items() if reading.kind == NUMBER)
-        numbers = number_columns(table, numeric, self.cells)
-        columns = {
-            name: numbers[self.places[name]] if self.places[name] in numbers else self._read(j, name, table)
-            for j, name in enumerate(self._readings)
-        }
+        read = number_columns(table, numeric, self.cells)
+        for name in self._readings:
+            if self.places[name] not in read:
+                read[self.places[name]] = self._read(name, table)
         self._rows_before += len(table)
+        columns = [read[self.places[name]] for name in self._schema.labels]
         if self._schema.names:
-            return pa.table(columns)
-        return np.stack([np.asarray(column) for column in columns.values()], axis=1)
+            return pa.table(columns, self._schema.names)
+        return np.stack(list(map(np.asarray, columns)), axis=1)
 
     def cells(self, table: Any, name: str, known: Sequence[str] = ()) -> Cells:
         options, recipe = self._source.options, self._recipe
@@ -78,8 +84,8 @@ class LaterFile:
         ]
         return self._source.notes + unseen
 
-    def _read(self, j: int, name: str, table: Any) -> Any:
-        known = self._schema.categories.get(j, ())
+    def _read(self, name: str, table: Any) -> Any:
+        known = self._categories.get(name, ())
         cells = replace(self.cells(table, self.places[name], known), rows_before=self._rows_before)
         if self._readings[name].kind == DATE:
             self._readings[name] = cells.with_date_order(self._readings[name])

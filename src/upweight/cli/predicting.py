@@ -27,6 +27,7 @@ def predict(
         kept = file.names.find_all(keep, "--keep")
         if clash := set(kept) & set(added):
             raise ValueError(f"--keep {clash.pop()!r} has the name of a column that predict writes")
+        file.read_only(kept)
 
         def parts() -> Iterator[Any]:
             step, empty = _MOST_SCORES // len(added), None

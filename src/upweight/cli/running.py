@@ -51,10 +51,21 @@ def running(as_json: bool, output: Path | None = None, *inputs: str | Path) -> I
 
 @contextlib.contextmanager
 def importing() -> Iterator[None]:
-    """Imports make objects that last, and searching them for garbage would take a quarter of a short run."""
+    """Imports are most of a short run, and this spares a third of their time.
+
+    The objects that they make last, so no garbage is sought among them. And scikit-learn and Arrow import
+    pandas wherever it is installed, though only a cluster needs it; whatever asks later still gets it.
+    """
+    hides_pandas = "pandas" not in sys.modules
+    if hides_pandas:
+        sys.modules["pandas"] = None  # type: ignore[assignment]
     gc.disable()
     try:
         yield
+        if arrow := sys.modules.get("pyarrow"):
+            arrow.array([])  # its first conversion is when it looks
     finally:
         gc.freeze()
         gc.enable()
+        if hides_pandas:
+            del sys.modules["pandas"]

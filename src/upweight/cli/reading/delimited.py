@@ -60,7 +60,14 @@ class Delimited(Source):
         return ", ".join(parts + ([] if self.has_header else ["no header"]))
 
     def _tables(self, *, whole: bool) -> Iterator[Any]:
-        yield self._schema.empty_table()
+        is_empty = True
+        for table in self._parsed_tables(whole):
+            yield table
+            is_empty = False
+        if is_empty:
+            yield self._schema.empty_table()
+
+    def _parsed_tables(self, whole: bool) -> Iterator[Any]:
         done = 0
         if self._is_regular and self.encoding in ("utf-8", "utf-8-sig"):
             try:
@@ -139,7 +146,7 @@ class Delimited(Source):
 
 
 def _has_line_break(column: Any) -> bool:
-    return any(b"\n" in chunk.buffers()[2].to_pybytes() for chunk in column.chunks if chunk.buffers()[2])
+    return any((text := chunk.buffers()[2]) and b"\n" in text.to_pybytes() for chunk in column.chunks)
 
 
 def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:

@@ -2,7 +2,7 @@
 
 import io
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from upweight.cli.reading.names import distinct_names, listing
 from upweight.cli.reading.options import ReadOptions
 from upweight.cli.reading.source import File, Source
 from upweight.extras import require_extra
+
+_BATCH_CELLS = 1 << 21  # but up to 16 times as many in a wide table, where each column has a cost
 
 
 class Parquet(Source):
@@ -25,15 +27,23 @@ class Parquet(Source):
         self._parquet = pyarrow.parquet.ParquetFile(
             pa.py_buffer(file.head(-1)) if file.is_gzip else pa.OSFile(str(file.path)), pre_buffer=False
         )
-        self.names = distinct_names(self._parquet.schema_arrow.names)
+        self._own_names = self._parquet.schema_arrow.names
+        self.names = distinct_names(self._own_names)
+        self._selected: list[str] | None = None
+
+    def select(self, names: Iterable[str]) -> None:
+        """The other columns need not be read."""
+        if self.names == self._own_names:
+            self._selected = list(dict.fromkeys(names))
 
     def _tables(self, *, whole: bool) -> Iterator[Any]:
+        names = self._selected or self.names
         if whole or not self._parquet.metadata.num_rows:
-            tables = iter([self._parquet.read()])
+            tables = iter([self._parquet.read(self._selected)])
         else:
-            n_rows = max((1 << 21) // len(self.names), min(1000, (1 << 25) // len(self.names) + 1))
-            tables = map(pa.table, self._parquet.iter_batches(n_rows))
-        return (table.rename_columns(self.names) for table in tables)
+            n_rows = max(_BATCH_CELLS // len(names), min(1000, 16 * _BATCH_CELLS // len(names) + 1))
+            tables = map(pa.table, self._parquet.iter_batches(n_rows, columns=self._selected))
+        return (table.select(names) if self._selected else table.rename_columns(names) for table in tables)
 
 
 class Workbook(Source):

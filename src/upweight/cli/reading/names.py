@@ -1,6 +1,7 @@
 """Column names: making them distinct, and finding the column that a user means."""
 
 import difflib
+import functools
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,7 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).strip()
 
 
+@functools.lru_cache(1 << 16)
 def folded(text: str) -> str:
     """The text without its case or padding."""
     return " ".join(tidy(text).casefold().split())

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from upweight.cli.reading.columns import Cells
 
-_MANY_COLUMNS = 100
+MANY_COLUMNS = 100
 _CELLS_AT_ONCE = 1 << 18
 
 
@@ -23,7 +23,7 @@ def number_columns(
     The others are left for that, and so are all in a narrow or long table.
     """
     n_rows, wanted = len(table), set(names)
-    if len(wanted) < _MANY_COLUMNS or not 0 < n_rows <= _CELLS_AT_ONCE // 4:
+    if len(wanted) < MANY_COLUMNS or not 0 < n_rows <= _CELLS_AT_ONCE // 4:
         return {}
     by_type = defaultdict(list)
     for name, column in zip(table.column_names, table.columns, strict=True):
