@@ -1,7 +1,7 @@
 """Each verb as a whole process, beside the script that a user would write otherwise (peer_script.py).
 
-The suite takes a part of the grid, and for each table the peer that was fastest on it. For the whole grid
-against every peer, which takes half an hour: python -m benchmarks.suites.command_line
+The suite takes a part of the grid, and for each table the peer that fitted it fastest. For the whole grid
+against every peer, which is slow: python -m benchmarks.suites.command_line
 """
 
 import itertools
@@ -11,18 +11,24 @@ import sys
 import tempfile
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
 from benchmarks.harness import CORES, HEADER, Result, best_time, synthetic
+from upweight.cli.choices import ColumnChoices
+from upweight.cli.reading.options import ReadOptions
+from upweight.cli.training_file import read_training
 
 ROUNDS, DEPTH = 20, 3
+SIZE = f"--n-estimators {ROUNDS} --max-depth {DEPTH} --max-bins 255"
 FORMATS = {"csv": "CSV", "parquet": "Parquet"}
+UNQUOTED = pyarrow.csv.WriteOptions(quoting_style="none")
 PEER_SCRIPT = Path(__file__).parents[1] / "peer_script.py"
 OURS = {
-    "fit": f"DATA -t y --no-tune --no-score --n-estimators {ROUNDS} --max-depth {DEPTH} --max-bins 255 -o model",
+    "fit": f"DATA -t y --no-tune --no-score {SIZE} -o model",
     "predict": "model DATA -o OUT",
     "evaluate": "model DATA",
     "report": "model DATA -o report.html",
@@ -90,7 +96,7 @@ def timed(verb, suffix, peers, folder, runs):
 
 
 def write(table, folder):
-    pyarrow.csv.write_csv(table, folder / "data.csv", pyarrow.csv.WriteOptions(quoting_style="none"))
+    pyarrow.csv.write_csv(table, folder / "data.csv", UNQUOTED)
     pyarrow.parquet.write_table(table, folder / "data.parquet")
 
 
@@ -118,8 +124,21 @@ def grid(is_whole):
                 yield Result(f"{verb}: {name}, {len(table):,} x {table.num_columns - 1:,}{file}", *times, 1)
 
 
+def reading(title, columns):
+    """Ours includes typing and checking every column; the target is at most 1.5 times DuckDB's time."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = str(Path(scratch) / "data.csv")
+        pyarrow.csv.write_csv(pa.table(columns), path, UNQUOTED)
+        seconds = best_time(lambda: read_training(path, ColumnChoices("y"), ReadOptions()))
+        bare = best_time(lambda: duckdb.connect().read_csv(path).to_arrow_table())
+    return Result(f"read a CSV of {len(columns['y']):,} rows: {title}", seconds, "DuckDB", bare, 0.67)
+
+
 def run(folder):
     yield Result("upweight fit --help", ours("fit --help", None, runs=3), "the limit", 0.3, 1)
+    yield reading("20 numbers", numbers(1_000_000, 20))
+    days = np.random.default_rng(0).integers(18_000, 20_000, 1_000_000).astype("M8[D]")
+    yield reading("numbers, gaps, text and dates", text_with_gaps(1_000_000, 12) | {"day": days})
     yield from grid(is_whole=False)
 
 

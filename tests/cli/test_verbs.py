@@ -393,3 +393,12 @@ def test_a_wide_file_gives_pythons_predictions_or_names_the_cell(run):
     assert run("predict model later.parquet --keep note,x3 --json")[0]["note"] == "a"
     later.assign(x50=[1] * 29 + ["inf"]).to_csv("later.csv")
     assert "'x50' has infinity in data row 30" in run("predict model later.csv", 1)
+
+
+def test_compare_weighs_rows_as_python_does(run):
+    table = pd.read_csv(EXAMPLE).iloc[::5, -4:].assign(w=lambda rows: rows.index % 4)
+    table.to_csv("data.csv", index=False)
+    found = run("compare data.csv -t diagnosis --sample-weight w --n-estimators 2 --cv 2 --json")
+    X = table.drop(columns=["diagnosis", "w"])
+    expected = uw.compare(X, table.diagnosis, sample_weight=table.w, n_estimators=2, cv=2)
+    assert [each["score"] for each in found["comparison"]["models"]] == [each.score for each in expected]

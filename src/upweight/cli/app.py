@@ -70,7 +70,6 @@ def fit(
     choices: ModelChoices,
     options: ReadOptions,
     output: Annotated[Path | None, _output("Where to save the model.")] = None,
-    sample_weight: flags.Weight = None,
     score: Annotated[bool, typer.Option(help="Score on held-out rows before the fit to all rows.")] = True,
     trace: Annotated[bool, typer.Option("--trace", help="Show each round of AdaBoost, untuned.")] = False,
     scheduler: Annotated[
@@ -89,7 +88,6 @@ def fit(
         raise typer.BadParameter("only AdaBoost has a trace", param_hint="--trace")
     if trace and scheduler:
         raise typer.BadParameter("a trace needs the rows on one machine", param_hint="--trace")
-    columns = replace(columns, weight=sample_weight)
     with running(as_json, output, data) as display:
         if scheduler:
             from upweight.cli import cluster
@@ -226,10 +224,8 @@ def compare(
         rows, _ = read_training(data, columns, options)
         display.read(rows.summary)
         check_scoring(scoring, rows.summary)
-        shown = int(sys.stderr.isatty())
-        table = comparison.compare(
-            rows.X, rows.y, task=rows.task, random_state=random_state, verbose=shown, **given
-        )
+        given |= {"sample_weight": rows.weights, "task": rows.task, "verbose": int(sys.stderr.isatty())}
+        table = comparison.compare(rows.X, rows.y, random_state=random_state, **given)
         display.result(table, "comparison")
 
 

@@ -110,6 +110,7 @@ def column_flags(
         Literal["classification", "regression"] | None,
         option(COLUMNS, "classification or regression; by default the target decides.", metavar="NAME"),
     ] = None,
+    sample_weight: Weight = None,
     drop: Annotated[
         list[str] | None, _columns("Leave these out. Repeat the flag, or list with commas.")
     ] = None,
@@ -118,7 +119,7 @@ def column_flags(
     numeric_features: Annotated[list[str] | None, _columns("Read these as numbers.")] = None,
 ) -> ColumnChoices:
     listed = (tuple(each or ()) for each in (drop, use, categorical_features, numeric_features))
-    return ColumnChoices(target, task, None, *listed)
+    return ColumnChoices(target, task, sample_weight, *listed)
 
 
 def _value(text: str) -> Any:

@@ -56,9 +56,7 @@ def importing() -> Iterator[None]:
     The objects that they make last, so no garbage is sought among them. And scikit-learn and Arrow import
     pandas wherever it is installed, though only a cluster needs it; whatever asks later still gets it.
     """
-    hides_pandas = "pandas" not in sys.modules
-    if hides_pandas:
-        sys.modules["pandas"] = None  # type: ignore[assignment]
+    sys.meta_path.insert(0, hiding := _HidingPandas())
     gc.disable()
     try:
         yield
@@ -67,5 +65,10 @@ def importing() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-        if hides_pandas:
-            del sys.modules["pandas"]
+        sys.meta_path.remove(hiding)
+
+
+class _HidingPandas:
+    def find_spec(self, name: str, *place: Any, **more: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
