@@ -4,6 +4,8 @@ The suite takes a part of the grid, and for each table the peer that fitted it f
 against every peer, which is slow: python -m benchmarks.suites.command_line
 """
 
+import contextlib
+import io
 import itertools
 import os
 import subprocess
@@ -18,6 +20,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from benchmarks.harness import CORES, HEADER, Result, best_time, synthetic
+from upweight.cli.app import app
 from upweight.cli.choices import ColumnChoices
 from upweight.cli.reading.options import ReadOptions
 from upweight.cli.training_file import read_training
@@ -65,7 +68,7 @@ def text_with_gaps(n_rows, n_features):
 
 def tables():
     yield "tiny", numbers(100, 4)
-    yield "tall", numbers(500_000, 20)
+    yield "tall", numbers(300_000, 20)
     yield "wide", numbers(500, 20_000)
     yield "20 classes", numbers(10_000, 20, 20)
     yield "text with gaps", text_with_gaps(100_000, 16)
@@ -81,10 +84,14 @@ def ours(words, folder, runs=1):
     return launch(["-c", "from upweight.cli.app import main; main()", *words.split()], folder, runs)
 
 
+def words_for(verb, suffix):
+    return f"{verb} {OURS[verb]}".replace("DATA", f"data.{suffix}").replace("OUT", f"out.{suffix}")
+
+
 def timed(verb, suffix, peers, folder, runs):
     """Our time, and the fastest peer's name and time."""
     data, output = f"data.{suffix}", f"out.{suffix}"
-    seconds = ours(f"{verb} {OURS[verb]}".replace("DATA", data).replace("OUT", output), folder, runs)
+    seconds = ours(words_for(verb, suffix), folder, runs)
     times = {
         f"{library} and {reader}": launch(
             [PEER_SCRIPT, library, reader, verb, data, library + reader, output, ROUNDS, DEPTH], folder, runs
@@ -104,9 +111,9 @@ def compile_kernels(table, verbs, folder):
     """On a part of the table, with the same kinds of column."""
     names = [*table.column_names[:-1][:200], "y"]
     write(table.select(names).slice(0, 5_000), folder)
-    for verb in dict.fromkeys(verbs):
-        if verb not in ("evaluate", "export"):
-            ours(f"{verb} {OURS[verb]}".replace("DATA", "data.parquet").replace("OUT", "out.csv"), folder)
+    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()):
+        for verb in dict.fromkeys(verbs):
+            app(words_for(verb, "parquet").split(), standalone_mode=False)
 
 
 def grid(is_whole):
