@@ -2,12 +2,30 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 BRIEF_ROWS = 40
+
+
+class Lines(Sequence[Sequence[str]]):
+    """A table's rows, worded only when they are shown: there may be millions, of which `repr` needs 40.
+
+    Each column is its values, and the function that words one.
+    """
+
+    def __init__(self, *columns: tuple[Any, Callable[[Any], str]]) -> None:
+        self._columns = columns
+
+    def __len__(self) -> int:
+        return len(self._columns[0][0])
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return list(zip(*(map(word, values[index]) for values, word in self._columns), strict=True))
+        return tuple(word(values[index]) for values, word in self._columns)
 
 
 class Table(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from upweight.explain.cases import Cases, checked_count
-from upweight.explain.display import Result, Table, plain
+from upweight.explain.display import Lines, Result, Table, plain
 from upweight.explain.margins import margins_at
 from upweight.explain.words import number
 
@@ -34,15 +34,15 @@ class HardRows(Result):
         return plain(vars(self))
 
     def tables(self) -> list[Table]:
-        columns: dict[str, Any] = {"row": map(str, self.rows)}
+        columns: dict[str, Any] = {"row": (self.rows, str)}
         if self.rounds_wrong is None:
-            columns |= {"target": map(number, self.labels), "predicted": map(number, self.predictions)}
-            columns["off by"] = map(number, self.difficulty)
+            columns |= {"target": (self.labels, number), "predicted": (self.predictions, number)}
+            columns["off by"] = self.difficulty, number
         else:
-            columns |= {"label": map(str, self.labels), "predicted": map(str, self.predictions)}
-            columns["rounds wrong"] = map("{:.0%}".format, self.rounds_wrong)
-            columns["difficulty"] = map("{:.3f}".format, self.difficulty)
-        rows = list(zip(*columns.values(), strict=True))
+            columns |= {"label": (self.labels, str), "predicted": (self.predictions, str)}
+            columns["rounds wrong"] = self.rounds_wrong, "{:.0%}".format
+            columns["difficulty"] = self.difficulty, "{:.3f}".format
+        rows = Lines(*columns.values())
         return [Table("Hard rows", list(columns), rows, ">" * len(columns), ["Rows are counted from 0."])]
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from upweight.compiled.team import Team
 from upweight.explain.cases import Cases
 from upweight.explain.description import final_estimator
-from upweight.explain.display import Result, Table, plain
+from upweight.explain.display import Lines, Result, Table, plain
 from upweight.explain.replay import Replay, Step, as_boosted
 from upweight.explain.rules import rule_of_round
 from upweight.explain.words import counted, number
@@ -54,10 +54,8 @@ class Round(Result):
             "weight after": self.weights_after,
             "score": self.score,
         }
-        cells = {
-            name: [_spaced(each) for each in values] for name, values in columns.items() if values is not None
-        }
-        rows = list(zip(*cells.values(), strict=True))
+        cells = {name: (values, _spaced) for name, values in columns.items() if values is not None}
+        rows = Lines(*cells.values())
         return [
             Table(
                 f"Round {self.number}: {self.rule}", list(cells), rows, ">" * len(cells), [", ".join(figures)]

@@ -18,6 +18,7 @@ from upweight.plot.drawing import finish, name_ticks, new_axes
 
 _MOST_DOTS = 1000
 _MOST_CELLS = 20_000_000  # of the grid's table
+_MOST_SCORES = 5_000_000
 _MOST_NAMES = 12
 
 
@@ -72,7 +73,8 @@ def decision_boundary(
 
 def _shade_regions(ax: Any, cases: Cases, axes: list[Axis], number: int) -> None:
     ensemble = cases.ensemble
-    side = int(np.clip(np.sqrt(_MOST_CELLS / max(cases.X.shape[1], len(ensemble.baseline))), 10, 400))
+    n_points = min(_MOST_CELLS / cases.X.shape[1], _MOST_SCORES / len(ensemble.baseline))
+    side = int(np.clip(np.sqrt(n_points), 10, 400))
     grid = replace(cases, X=grid_over(cases, axes, (side, side)))
     is_last = number == ensemble.n_rounds
     scores = grid.scores if is_last else next(itertools.islice(grid.staged(), number - 1, None))
