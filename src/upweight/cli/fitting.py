@@ -15,7 +15,7 @@ from upweight.cli.display import Display
 from upweight.cli.fitted import Fitted
 from upweight.cli.models import build, is_tuned
 from upweight.cli.recipe import Recipe
-from upweight.explain.description import final_estimator, importances_of
+from upweight.explain.attributes import final_estimator, importances_of
 from upweight.extras import require_extra
 
 NO_SCORE = "There are too few rows to hold any out, so there is no score"

@@ -61,24 +61,20 @@ class Members(Sequence[Any]):
         ensemble, member, classes = self._ensemble, self._ensemble.members[index], self._classes
         if isinstance(member, ForeignVoter):
             return member.estimator
-        outputs, expressible = member.values[:, 0], not member.tree.sets.size
+        said, expressible = member.values[:, 0], not member.tree.sets.size
         if classes is not None:
             if member.values.shape[1] > 1:
-                verdicts = member.values.argmax(axis=1)
+                said = member.values.argmax(axis=1)
             else:
-                verdicts = member.columns if len(classes) > 2 else (outputs > 0).astype(int)
-            outputs = classes.take(verdicts, mode="clip")  # there may be only one
+                said = member.columns if len(classes) > 2 else (said > 0).astype(int)
             # A scikit-learn leaf predicts its heaviest class; a textbook stump's need not.
-            leaves, heaviest = np.arange(len(verdicts)), member.sums.max(axis=1)
-            voted, sums = member.sums[leaves, verdicts], member.sums.copy()
+            voted, heaviest = member.sums[np.arange(len(said)), said], member.sums.max(axis=1)
             expressible &= bool(((voted >= heaviest * (1 - 1e-9)) & (heaviest > 0)).all())
-            # Where classes tie to within rounding, the one that got the vote must come out on top.
-            sums[leaves, verdicts] = heaviest * np.where(sums.argmax(axis=1) == verdicts, 1, 1 + 1e-14)
-            member = member._replace(sums=sums)
         if expressible:
             from upweight.model.sklearn_tree import as_sklearn_tree  # sklearn.tree is slow to import
 
-            return as_sklearn_tree(member, ensemble.schema, classes)
+            return as_sklearn_tree(member, ensemble.schema, classes, said)
+        outputs = said if classes is None else classes.take(said, mode="clip")  # there may be only one
         return TreeMember(ensemble, member, outputs)
 
 

@@ -15,7 +15,7 @@ from upweight.data.matrix import Matrix
 from upweight.data.schema import Schema
 from upweight.data.targets import number_classes, read_label_table, read_labels, read_targets, read_weights
 from upweight.data.user_table import take_rows
-from upweight.explain.description import final_estimator
+from upweight.explain.attributes import final_estimator
 from upweight.model.ensemble import IDENTITY, MULTILABEL, SHARES, Ensemble, ensemble_of
 from upweight.model.forest import Forest
 from upweight.model.narrowing import narrow

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from upweight.explain.attributes import final_estimator, importances_of
 from upweight.explain.display import Result, Table, plain
 from upweight.explain.expectation import Flow
 from upweight.explain.shapes import Shapes, has_shapes, shapes_of
@@ -78,23 +79,6 @@ def _how_to_read(ensemble: Ensemble, card: Shapes) -> list[str]:
         f"A total above 0 means {second}; otherwise {first}.",
         f"The probability of {second} is 1 / (1 + exp(-{steepness} * total)).",
     ]
-
-
-def final_estimator(model: Any) -> Any:
-    """The estimator that holds the parameters and history: a self-tuning model keeps it inside."""
-    return getattr(model, "best_estimator_", model)
-
-
-def importances_of(model: Any) -> dict[str, float]:
-    """Largest first. Empty if the members are estimators that report none."""
-    ensemble, shares = ensemble_of(model), getattr(final_estimator(model), "feature_importances_", None)
-    if shares is None and isinstance(ensemble.members, Forest):
-        shares = ensemble.members.gains(len(ensemble.schema.kinds), None)
-    if shares is None:
-        return {}
-    used = np.flatnonzero(shares > 0)
-    ranked = used[np.argsort(-shares[used], kind="stable")].tolist()
-    return {ensemble.schema.labels[j]: float(shares[j]) for j in ranked}
 
 
 def _members(ensemble: Ensemble) -> str:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
+from upweight.explain.attributes import final_estimator
 from upweight.explain.cases import Cases, as_shares
-from upweight.explain.description import final_estimator
 from upweight.model.ensemble import MEDIAN, softmax
 
 _LIGHTEST = float(np.finfo(np.float64).eps)  # as in the fit, no weight sinks below this

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from upweight.compiled.team import Team
+from upweight.explain.attributes import final_estimator
 from upweight.explain.cases import Cases
-from upweight.explain.description import final_estimator
 from upweight.explain.display import Lines, Result, Table, plain
 from upweight.explain.replay import Replay, Step, as_boosted
 from upweight.explain.rules import rule_of_round

@@ -18,7 +18,7 @@ from upweight.model.ensemble import ensemble_of
 _LONGEST_LITERAL = 4095  # bytes of a string that C99 promises to compile
 # These bytes are written in octal: ? could start a trigraph, and a compiler may not read UTF-8.
 _ESCAPED = re.compile(rb'[^ -~]|["\\?]')
-_LINES_AT_ONCE = 4096
+_NUMBERS_AT_ONCE = 1 << 16  # a Python string takes 15 times the room of its digits
 
 
 def to_c(model: Any, prefix: str = "model") -> str:
@@ -83,12 +83,11 @@ def _tree_tables(trees: list[FlatTree]) -> dict[str, Any]:
     sizes = np.array([(len(tree.sets), len(tree.splits)) for tree in trees])
     first_bytes = starts_of(sizes[:, 0]).repeat(sizes[:, 1])
     has_set = splits["set_at"] >= 0
+    sets = np.concatenate([*(tree.sets for tree in trees), np.zeros(1, np.uint8)])  # C has no empty arrays
 
-    def padded(parts: Iterable[np.ndarray]) -> np.ndarray:
-        gaps = ((part, width - part.shape[1]) for part in parts)
-        return np.concatenate(
-            [np.pad(part, [(0, 0), (0, gap)]) if gap else part for part, gap in gaps]
-        ).ravel()
+    def padded(part: np.ndarray) -> np.ndarray:
+        gap = width - part.shape[1]
+        return (np.pad(part, [(0, 0), (0, gap)]) if gap else part).ravel()
 
     return {
         "roots": roots,
@@ -97,12 +96,10 @@ def _tree_tables(trees: list[FlatTree]) -> dict[str, Any]:
         "missing_left": splits["missing_left"],
         "children": children.ravel(),
         "set_at": np.where(has_set, splits["set_at"] + first_bytes, -1),
-        "sets": np.concatenate([*(tree.sets for tree in trees), np.zeros(1, np.uint8)])
-        if has_set.any()
-        else None,
+        "sets": sets if has_set.any() else None,
         "width": width,
-        "targets": padded(tree.targets for tree in trees),
-        "values": padded(tree.values for tree in trees),
+        "targets": np.concatenate([padded(tree.targets) for tree in trees]),
+        "values": np.concatenate([padded(tree.values) for tree in trees]),
     }
 
 
@@ -116,10 +113,8 @@ def _integer_type(values: np.ndarray) -> str:
 def _numbers(values: np.ndarray) -> str:
     """An initialiser. Python's shortest digits read back as the same double."""
     a_line, blocks = 4 if values.dtype.kind == "f" else 16, []
-    for start in range(
-        0, len(values), a_line * _LINES_AT_ONCE
-    ):  # a string for each number would be 20x larger
-        words = list(map(repr, values[start : start + a_line * _LINES_AT_ONCE].tolist()))
+    for start in range(0, len(values), _NUMBERS_AT_ONCE):
+        words = list(map(repr, values[start : start + _NUMBERS_AT_ONCE].tolist()))
         blocks.append(",\n    ".join(_lines(words, a_line)).replace("inf", "HUGE_VAL"))
     return _braced(blocks)
 

@@ -34,9 +34,12 @@ def flat_trees(ensemble: Ensemble) -> list[FlatTree]:
 def _flatten(forest: Forest, index: int, apart: bool) -> FlatTree:
     (nodes, sets), columns, values, _ = forest[index]
     # Zeros are left out: a forest's pure leaf speaks of one class, however many there are.
-    width = max(1, np.count_nonzero(values, axis=1).max())
-    lanes = np.argsort(values == 0, axis=1, kind="stable")[:, :width]
-    targets, values = lanes + (index if apart else columns[:, None]), np.take_along_axis(values, lanes, 1)
+    leaves, lanes = np.nonzero(values)
+    slots = np.arange(len(leaves)) - leaves.searchsorted(leaves)
+    shape, said = (len(values), slots.max(initial=0) + 1), values[leaves, lanes]
+    targets, values = np.zeros(shape, np.int64), np.zeros(shape)
+    targets[leaves, slots], values[leaves, slots] = lanes, said
+    targets += index if apart else columns[:, None]
     if len(nodes) == 1:  # onnxruntime misreads a tree without a split, so both sides of one get the leaf
         idle = np.zeros(1, NODE)
         idle["set_at"] = -1

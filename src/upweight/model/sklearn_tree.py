@@ -73,26 +73,34 @@ def _fill_records(
         record.n_node_samples, record.missing_go_to_left = node.count, node.missing_left
 
 
-def as_sklearn_tree(member: VotingTree, schema: Schema, classes: np.ndarray | None) -> Any:
-    """A classifier over `classes`, whose leaves hold the class masses; or, without them, a regressor."""
+def as_sklearn_tree(member: VotingTree, schema: Schema, classes: np.ndarray | None, said: np.ndarray) -> Any:
+    """A classifier over `classes`, whose leaves hold the class masses; or, without them, a regressor.
+
+    `said` is each leaf's prediction: a value, or the position of one of its heaviest classes.
+    """
     nodes, n_features = member.tree.nodes, len(schema.kinds)
     records, heights = np.zeros(len(nodes), NODE_DTYPE), np.empty(len(nodes), np.int64)
     sums = np.empty((len(nodes), member.sums.shape[1]))
     _fill_records(nodes, member.sums, records, sums, heights)
     weights = records["weighted_n_node_samples"] = sums[:, 0] if classes is None else sums.sum(axis=1)
-    means, depth = sums / np.where(weights > 0, weights, 1)[:, None], int(heights[0])
+    means = np.divide(sums, np.where(weights > 0, weights, 1)[:, None], out=sums)  # they may be gigabytes
+    ends, depth = np.flatnonzero(nodes["feature"] == LEAF), int(heights[0])
+    said = said[nodes["child"][ends]]
 
     is_plain = schema.kinds.count(NUMBER) == n_features
     estimator: Any
     if classes is None:
         estimator = (tree.DecisionTreeRegressor if is_plain else DecisionTreeRegressor)()
-        values, is_leaf = means[:, 1:2].copy(), nodes["feature"] == LEAF
-        values[is_leaf, 0] = member.values[nodes["child"][is_leaf], 0]
+        values = means[:, 1:2].copy()
+        values[ends, 0] = said
         records["impurity"] = np.maximum(0, means[:, 2] - means[:, 1] ** 2)
     else:
         estimator = (tree.DecisionTreeClassifier if is_plain else DecisionTreeClassifier)()
         estimator.classes_, estimator.n_classes_, values = classes, len(classes), means[:, : len(classes)]
-        records["impurity"] = 1 - (means**2).sum(axis=1)
+        records["impurity"] = 1 - np.einsum("ij,ij->i", means, means)
+        # Where classes tie to within rounding, the one that got the vote must come out on top.
+        heaviest = means.argmax(axis=1)[ends]
+        means[ends, said] = means[ends, heaviest] * np.where(heaviest == said, 1, 1 + 1e-15)
     if not is_plain:
         estimator._origin = schema, member.tree
     estimator.max_depth = max(1, depth)

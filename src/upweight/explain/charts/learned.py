@@ -7,6 +7,7 @@ import numpy as np
 
 from upweight.data.columns import DATE
 from upweight.data.matrix import Matrix
+from upweight.explain.attributes import importances_of
 from upweight.explain.cases import column_of
 from upweight.explain.charts.chart import (
     BARS,
@@ -21,7 +22,6 @@ from upweight.explain.charts.chart import (
     spread_out,
     worth_a_colour,
 )
-from upweight.explain.description import importances_of
 from upweight.explain.shapes import Shape, Shapes
 
 _MOST_CATEGORIES = 12

@@ -10,9 +10,9 @@ from scipy import sparse
 
 from upweight.data.columns import NUMBER
 from upweight.data.schema import Schema
+from upweight.explain.attributes import importances_of
 from upweight.explain.cases import Cases, column_of
 from upweight.explain.charts.chart import drawable
-from upweight.explain.description import importances_of
 from upweight.model.forest import Forest
 
 _TYPICAL_FROM = 1000  # rows

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import auc, roc_curve
 
+from upweight.explain.attributes import final_estimator
 from upweight.explain.cases import Cases
 from upweight.explain.charts.chart import (
     BEADS,
@@ -19,7 +20,6 @@ from upweight.explain.charts.chart import (
     spread_out,
     worth_a_colour,
 )
-from upweight.explain.description import final_estimator
 from upweight.explain.margins import margins_at
 from upweight.explain.words import counted
 from upweight.model.ensemble import ensemble_of
