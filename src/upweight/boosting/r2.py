@@ -17,6 +17,7 @@ import numpy as np
 from upweight.boosting.bootstrap import bootstrap_for
 from upweight.boosting.loop import NO_BETTER_THAN_CHANCE, PERFECT_FIT, Round
 from upweight.boosting.replay import revisit
+from upweight.compiled.jit import kernel
 from upweight.learners.foreign import ForeignLearner
 from upweight.model.forest import VotingTree
 from upweight.model.running_median import RunningMedian
@@ -41,13 +42,16 @@ class R2:
         self, rows: Rows, learner: Any, loss: str, rate: float, seed: int, share: float = 1.0
     ) -> None:
         self._rows, self._learner, self._loss, self._rate = rows, learner, loss, rate
+        self._worst_loss = float(LOSSES[loss](1.0))
         self.baseline, self._votes_cast, total = np.zeros(1), 0.0, rows.total(MemoryRows.user_weight)
         size = rows.total(_farthest, 0.0)
         if size > _LARGEST_TARGET:
             raise ValueError(f"y holds a value of size {size:.3g}, and the limit is {_LARGEST_TARGET:g}")
         mean = rows.total(_target_sum) / total
         spread = rows.total(_farthest, mean)
-        self._offset = mean if abs(mean) > 8 * spread else 0.0  # rounding would drown the splits' gains
+        self._offset = (
+            float(mean) if abs(mean) > 8 * spread else 0.0
+        )  # rounding would drown the splits' gains
         self._unit = float(spread) if 0 < spread < 1 / _LARGEST_TARGET else 1.0  # or its squares would vanish
         self._rounding = 1e-13 * spread + 4 * LIGHTEST * size
         n_seeds = len(learner.template.seed_names) if isinstance(learner, ForeignLearner) else 1
@@ -77,11 +81,8 @@ class R2:
             return voter, revisit(self._rows, voter)[1][:, 0]
         self._bootstrap.draw(seed)
         tree, sums, _ = self._learner.fit(seed)
-        sums *= self._unit ** np.arange(3)
-        weights, firsts, seconds = sums.T
-        means = self._offset + firsts / weights
-        seconds += self._offset * (2 * firsts + self._offset * weights)
-        firsts += self._offset * weights
+        means = np.empty(len(sums))
+        _restore_units(sums, self._offset, self._unit, means)
         return VotingTree(tree, np.zeros(len(means), np.int32), means[:, None], sums), means
 
     def _judge(self, predictions: np.ndarray) -> float:
@@ -96,7 +97,7 @@ class R2:
         self._rows.each(_watch, alpha)
         if error == 0:
             return PERFECT_FIT
-        self._rows.each(_reweight, alpha, float(LOSSES[self._loss](1.0)))
+        self._rows.each(_reweight, alpha, self._worst_loss)
         self._rows.each(_share_out, self._rows.total(_total_weight))
         return NO_BETTER_THAN_CHANCE if error >= 0.5 else None
 
@@ -105,6 +106,16 @@ def training_errors(rows: Rows) -> np.ndarray:
     """The median's mean squared error after each round, on a random part of the rows if there are many."""
     sums = rows.total(_watched_sums)
     return sums[1:] / sums[0]
+
+
+@kernel
+def _restore_units(sums: np.ndarray, offset: float, unit: float, means: np.ndarray) -> None:
+    """From the leaves' sums of w, wz and wz², where y = offset + unit · z, to those of y and its mean."""
+    for leaf in range(len(sums)):
+        weight, first = sums[leaf, 0], sums[leaf, 1] * unit
+        means[leaf] = offset + first / weight
+        sums[leaf, 1] = first + offset * weight
+        sums[leaf, 2] = sums[leaf, 2] * (unit * unit) + offset * (2 * first + offset * weight)
 
 
 def _farthest(rows: MemoryRows, centre: float) -> Largest:
