@@ -230,3 +230,13 @@ def test_a_refit_that_one_flawless_tree_takes_over_gives_way_to_the_next_candida
     place, _, fitting = model._refit(standings, data, 0, Team())
     assert (place, len(fitting.run.rounds)) == (1, 50)
     assert model._refit(standings[:1], data, 0, Team())[2].run.stop_reason == "perfect_fit"
+
+
+def test_outclassed_candidates_stop_early_and_the_winner_stays(monkeypatch):
+    X, y = make_hastie_10_2(600, random_state=0)
+    model = uw.AdaBoostClassifierCV(cv=2, random_state=0)
+    quick = model.fit(X, y).cv_results_
+    monkeypatch.setattr("upweight.estimators.search.race._FAR_BEHIND", np.inf)
+    full = model.fit(X, y).cv_results_
+    assert quick["params"][0] == full["params"][0]
+    assert quick["rounds_tried"].sum() < full["rounds_tried"].sum()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from upweight.boosting.questions import class_masses
 from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.rows.memory import MemoryRows
@@ -15,7 +16,7 @@ from upweight.rows.protocol import Rows
 
 def class_factors(rows: Rows, class_weight: Any, classes: np.ndarray) -> np.ndarray:
     """Scaled as sample weights are: whole numbers count as repeated rows, and others get a mean of 1."""
-    masses = rows.total(_class_masses, len(classes))
+    masses = rows.total(class_masses, len(classes))
     if isinstance(class_weight, str):
         factors = masses.sum() / len(classes) / np.where(masses > 0, masses, np.inf)
     else:
@@ -56,10 +57,6 @@ def _listed_factors(class_weight: Any, classes: np.ndarray) -> np.ndarray:
     ):
         raise ValueError("class_weight must hold finite numbers, none negative and not all zero")
     return np.array(factors, float)
-
-
-def _class_masses(rows: MemoryRows, n_classes: int) -> np.ndarray:
-    return np.bincount(rows.y, rows.user_weights, n_classes).astype(float)
 
 
 def _fractions(rows: MemoryRows) -> int:

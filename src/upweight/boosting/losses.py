@@ -8,9 +8,9 @@ import numpy as np
 from upweight.boosting.leaves import clipped_sums
 from upweight.boosting.newton import Loss, slopes_of
 from upweight.boosting.quantiles import lower_quantiles
+from upweight.boosting.questions import class_masses, farthest_target
 from upweight.boosting.slopes import EXPONENTIAL, LOG, Slopes, fill_class_slopes, fill_residual_slopes
 from upweight.compiled.jit import kernel
-from upweight.rows.answers import Largest
 from upweight.rows.memory import MemoryRows
 from upweight.rows.protocol import Rows
 
@@ -26,7 +26,7 @@ class LogLoss(Loss):
     kind = LOG
 
     def baseline(self, rows: Rows) -> np.ndarray:
-        weights = rows.total(_class_weights, self.n_classes)
+        weights = rows.total(class_masses, self.n_classes)
         logs = np.log(np.clip(weights / weights.sum(), _EPSILON, 1 - _EPSILON))
         return np.diff(logs) if self.n_classes == 2 else logs - logs.mean()
 
@@ -130,7 +130,7 @@ class Huber(RegressionLoss):
 
 def unit_of_targets(rows: Rows) -> float:
     """1, unless the targets are so large or small that a power of two near the largest must serve."""
-    exponent = math.frexp(rows.total(_largest_target))[1]
+    exponent = math.frexp(rows.total(farthest_target, 0.0))[1]
     return 1.0 if abs(exponent) < _SAFE_EXPONENT else math.ldexp(1, max(-1000, min(exponent, 1000)))
 
 
@@ -158,14 +158,6 @@ def _absolute_residuals(rows: MemoryRows) -> np.ndarray:
 
 def _count_weighted(rows: MemoryRows) -> int:
     return rows.sample.cover.size
-
-
-def _largest_target(rows: MemoryRows) -> Largest:
-    return Largest(np.abs(rows.y).max(initial=0))
-
-
-def _class_weights(rows: MemoryRows, n_classes: int) -> np.ndarray:
-    return np.bincount(rows.sample.labels, rows.sample.weights, n_classes)
 
 
 def _sum_of_deviations(rows: MemoryRows, mean: float, unit: float) -> float:

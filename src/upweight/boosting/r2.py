@@ -16,6 +16,7 @@ import numpy as np
 
 from upweight.boosting.bootstrap import bootstrap_for
 from upweight.boosting.loop import NO_BETTER_THAN_CHANCE, PERFECT_FIT, Round
+from upweight.boosting.questions import farthest_target
 from upweight.boosting.replay import revisit
 from upweight.compiled.jit import kernel
 from upweight.learners.foreign import ForeignLearner
@@ -44,11 +45,11 @@ class R2:
         self._rows, self._learner, self._loss, self._rate = rows, learner, loss, rate
         self._worst_loss = float(LOSSES[loss](1.0))
         self.baseline, self._votes_cast, total = np.zeros(1), 0.0, rows.total(MemoryRows.user_weight)
-        size = rows.total(_farthest, 0.0)
+        size = rows.total(farthest_target, 0.0)
         if size > _LARGEST_TARGET:
             raise ValueError(f"y holds a value of size {size:.3g}, and the limit is {_LARGEST_TARGET:g}")
         mean = rows.total(_target_sum) / total
-        spread = rows.total(_farthest, mean)
+        spread = rows.total(farthest_target, mean)
         self._offset = (
             float(mean) if abs(mean) > 8 * spread else 0.0
         )  # rounding would drown the splits' gains
@@ -116,10 +117,6 @@ def _restore_units(sums: np.ndarray, offset: float, unit: float, means: np.ndarr
         means[leaf] = offset + first / weight
         sums[leaf, 1] = first + offset * weight
         sums[leaf, 2] = sums[leaf, 2] * (unit * unit) + offset * (2 * first + offset * weight)
-
-
-def _farthest(rows: MemoryRows, centre: float) -> Largest:
-    return Largest(np.abs(rows.y - centre).max(initial=0))
 
 
 def _target_sum(rows: MemoryRows) -> float:

@@ -2,41 +2,26 @@
 
 import contextlib
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from upweight.data import limits
 from upweight.data.columns import (
     CATEGORY,
     DATE,
     NUMBER,
-    ArrayColumn,
-    Column,
-    FrameColumn,
     category_name,
     choose_categories,
     count_categories,
     is_position,
     spells_numbers,
 )
-from upweight.data.frame_types import suits_numpy
-from upweight.data.lazy import refuse_dask
 from upweight.data.matrix import Matrix
-
-
-class _Source(NamedTuple):
-    """The user's table, opened."""
-
-    shape: tuple[int, int]
-    names: tuple[str, ...] | None
-    numbers: Any  # the whole table as an array or sparse matrix, if it is plainly numeric
-    column: Callable[[int], Column]
+from upweight.data.source import Source, open_source, refuse_empty
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +33,7 @@ class Schema:
     @classmethod
     def learn(cls, X: Any, categorical: Any = "from_dtype") -> tuple[Self, Matrix]:
         """The schema of a training table, and the table encoded by it."""
-        source = _open(X)
+        source = open_source(X)
         refuse_empty(source.shape)
         n_features = source.shape[1]
         marked = _marked_columns(categorical, source)
@@ -76,7 +61,7 @@ class Schema:
 
     def encode(self, X: Any, owner: str = "the model") -> Matrix:
         """A table with the training columns, as floats. An unseen category is missing."""
-        source = _open(X)
+        source = open_source(X)
         if source.names != self.names:
             self.compare_names(source.names, owner)
         self.compare_width(source.shape[1], owner)
@@ -98,7 +83,7 @@ class Schema:
     def _codes(self) -> dict[int, dict[str | None, int]]:
         return {j: {name: code for code, name in enumerate(names)} for j, names in self.categories.items()}
 
-    def _encode(self, source: _Source, factorized: dict[int, tuple[np.ndarray, Sequence[Any]]]) -> Matrix:
+    def _encode(self, source: Source, factorized: dict[int, tuple[np.ndarray, Sequence[Any]]]) -> Matrix:
         if source.numbers is not None and not self.categories:
             return _check_finite(_as_floats(source.numbers), self.names)
         if sparse.issparse(source.numbers):
@@ -146,64 +131,7 @@ class Schema:
         raise ValueError(message)
 
 
-def refuse_empty(shape: tuple[int, ...]) -> None:
-    if not shape or 0 in shape[:2]:
-        what = "feature" if shape and shape[0] else "sample"
-        raise ValueError(f"Found array with 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
-
-
-def _open(X: Any) -> _Source:
-    refuse_dask(X)
-    if isinstance(X, np.ndarray) or not (sparse.issparse(X) or nw.dependencies.is_into_dataframe(X)):
-        source = _open_array(X)
-    elif sparse.issparse(X):
-        _check_flat(X)
-        source = _Source(X.shape, None, X, lambda j: ArrayColumn(X[:, [j]].toarray().ravel()))
-    else:
-        source = _open_frame(X)
-    if source.shape[0] > limits.MOST_ROWS or source.shape[1] > limits.MOST_FEATURES:
-        raise ValueError(
-            f"X has shape {source.shape}; "
-            f"the limits are {limits.MOST_ROWS:,} rows and {limits.MOST_FEATURES:,} columns"
-        )
-    return source
-
-
-def _open_array(X: Any) -> _Source:
-    if nw.dependencies.is_polars_lazyframe(X):
-        raise TypeError("X is a LazyFrame: call its collect() first")
-    array = np.asarray(X)
-    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
-        array = np.asarray(X, object)  # NumPy would turn the numbers beside some text into text
-    if isinstance(X, np.ma.MaskedArray):
-        array = np.where(np.ma.getmaskarray(X), np.nan if array.dtype.kind in "biuf" else None, array)  # type: ignore[arg-type]
-    _check_flat(array)
-    numbers = array if array.dtype.kind in "biuf" else None
-    return _Source(array.shape, None, numbers, lambda j: ArrayColumn(array[:, j]))
-
-
-def _open_frame(X: Any) -> _Source:
-    frame = nw.from_native(X, eager_only=True)
-    columns, numbers = frame.columns, None
-    # Numbered columns beside named ones get names too, or a change of order would pass unseen.
-    names = tuple(map(str, columns)) if any(isinstance(name, str) for name in columns) else None
-    if frame.implementation.is_pandas_like():
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in set(X.dtypes.tolist())):
-            numbers = X.to_numpy()
-    elif columns and all(map(suits_numpy, frame.schema.values())):
-        numbers = frame.to_numpy()
-    return _Source(frame.shape, names, numbers, lambda j: FrameColumn(frame.get_column(columns[j])))
-
-
-def _check_flat(X: Any) -> None:
-    if X.ndim != 2:
-        raise ValueError(
-            f"X must be a 2D table of rows and columns, but has shape {X.shape}. Reshape your data with "
-            "X.reshape(-1, 1) if it is one feature, or X.reshape(1, -1) if it is one row."
-        )
-
-
-def _marked_columns(categorical: Any, source: _Source) -> set[int]:
+def _marked_columns(categorical: Any, source: Source) -> set[int]:
     """The columns that `categorical_features` lists by name, position or mask."""
     if categorical is None or isinstance(categorical, str):
         return set()

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from upweight.data.columns import CATEGORY, NUMBER, FrameColumn, without_dictionary
 from upweight.data.lazy import refuse_dask
-from upweight.data.schema import Schema, refuse_empty
+from upweight.data.schema import Schema
+from upweight.data.source import refuse_empty
 
 
 def open_user_table(X: Any) -> tuple[Schema, Any]:

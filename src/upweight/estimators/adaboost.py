@@ -189,9 +189,8 @@ class AdaBoostClassifier(StagedClassifier, AdaBoostAttributes, CalibratedBoostin
         if rule == "gentle":
             from upweight.boosting.gentle import Gentle, GentleAgainstRest
 
-            return (GentleAgainstRest if data.y.ndim == 2 or data.n_classes > 2 else Gentle)(
-                *common, subsampled
-            )
+            against_rest = data.y.ndim == 2 or data.n_classes > 2
+            return (GentleAgainstRest if against_rest else Gentle)(*common, subsampled)
         if rule == "logit":
             from upweight.boosting.logit import Logit
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
 from upweight.boosting import loop, watchers
 from upweight.boosting.fitting import Fitting
@@ -14,7 +13,7 @@ from upweight.compiled.team import Team
 from upweight.data.training import Training
 from upweight.estimators.adaboost import AdaBoostClassifier
 from upweight.estimators.adaboost_regressor import AdaBoostRegressor
-from upweight.estimators.base import StagedClassifier
+from upweight.estimators.base import StagedClassifier, StagedRegressor
 from upweight.estimators.boosted import BoostedEstimator
 from upweight.estimators.boosting_base import BoostingEstimator
 from upweight.estimators.parameters import NONE, RULES, Allowed, check_parameters, integer, number, one_of
@@ -241,7 +240,7 @@ class AdaBoostClassifierCV(StagedClassifier, _SelfTuning):
         )
 
 
-class AdaBoostRegressorCV(RegressorMixin, _SelfTuning):
+class AdaBoostRegressorCV(StagedRegressor, _SelfTuning):
     """An `AdaBoostRegressor` chosen by cross-validation.
 
     The parameters and attributes are those of `AdaBoostClassifierCV`, with `loss` in place of `algorithm`.
@@ -287,10 +286,6 @@ class AdaBoostRegressorCV(RegressorMixin, _SelfTuning):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def staged_predict(self, X: Any) -> Any:
-        """The predictions after each round."""
-        return self.best_estimator_.staged_predict(X)
 
     def _candidates(self, data: Training) -> list[Settings]:
         return candidates.for_numbers(len(data.y))
