@@ -128,3 +128,14 @@ def test_r2_over_shards_follows_the_paper_and_draws_by_the_weights(loss):
     assert root.value[0, 0, 0] == pytest.approx(np.average(y, weights=weights), abs=4 * y.std() / 500**0.5)
     errors = [np.average((each - y) ** 2, weights=weights) for each in model.staged_predict(X)]
     assert_allclose([model.history_["train_error"], model.history_["val_error"]], [errors] * 2)
+
+
+@pytest.mark.parametrize("algorithm", ["gentle", "logit"])
+def test_sharded_validation_rows_follow_a_tree_for_each_of_many_classes(algorithm):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y = np.arange(300) % 10
+    X[:, 0] += y
+    model = sharded(uw.AdaBoostClassifier, algorithm=algorithm, n_estimators=4, max_bins=32, random_state=0)
+    model.fit(X[:200], y[:200], X_val=X[200:], y_val=y[200:])
+    errors = [1 - score for score in model.staged_score(X[200:], y[200:])]
+    np.testing.assert_allclose(model.history_["val_error"], errors)
