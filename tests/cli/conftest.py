@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+import upweight as uw
 from upweight.cli.app import app
 
 
@@ -33,3 +34,9 @@ def shop(tmp_path):
         rows.append([str(i + 1), code, str(price), day, "yes" if code == "007" or price > 70 else "no"])
     (tmp_path / "shop.csv").write_text("".join(",".join(row) + "\n" for row in rows))
     return rows
+
+
+@pytest.fixture
+def model(run, shop):
+    run("fit shop.csv --target sold --no-tune --no-score -o model")
+    return uw.load("model")

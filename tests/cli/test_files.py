@@ -352,3 +352,9 @@ def test_columns_read_together_are_as_when_read_alone(read, monkeypatch, seed):
     alone = outcome()
     monkeypatch.setattr(wide, "MANY_COLUMNS", 1)
     assert outcome() == alone
+
+
+@pytest.mark.parametrize("cover", [[], [["Exported on Monday"]]])
+def test_a_workbooks_cover_sheet_is_passed_over(read, cover):
+    data = read(workbook(cover, [["x", "label"], [1.5, "a"], [2.5, "b"]]))
+    assert data.X.to_pydict() == {"x": [1.5, 2.5]} and "Read 'SS'" in data.summary["notes"][0]

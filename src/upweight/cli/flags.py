@@ -52,7 +52,7 @@ def reading_flags(
         bool | None, option(FILE, "Whether a row names the columns.", "--header/--no-header")
     ] = None,
     skip_rows: Annotated[int | None, option(FILE, "Lines above the table.", min=0, metavar="N")] = None,
-    sheet: Annotated[str | None, option(FILE, "Of a workbook; by default the first.", metavar="NAME")] = None,
+    sheet: Annotated[str | None, option(FILE, "Of a workbook.", metavar="NAME")] = None,
     decimal: Annotated[Literal[".", ","] | None, option(FILE, "The decimal mark.")] = None,
     date_order: Annotated[Literal["dmy", "mdy"] | None, option(FILE, "How to read 01/02/2024.")] = None,
     missing: Annotated[

@@ -13,7 +13,6 @@ def match_columns(
     recipe: Recipe, source: Source, names: Names, spare: Sequence[str], has_names: bool
 ) -> dict[str, str]:
     """The file's name for each column of training. `spare` are others that flags name."""
-    found = source.names
     wanted = [*recipe.readings, *filter(None, (recipe.target, recipe.weight))]
     if source.has_header and (has_names or names.match(wanted[0])):
         places = {name: place for name in wanted if (place := names.match(name))}
@@ -23,10 +22,9 @@ def match_columns(
         if not absent:
             return places
         if recipe.has_header:
-            others = Names([name for name in found if name not in shared] or found)
             raise ValueError(
                 f"{source.file.title} lacks {counted(len(absent), 'column')} that the model needs: "
-                f"{listing(absent)}. {others.suggestion(absent[0])}"
+                f"{listing(absent)}. {names.suggestion(absent[0], shared)}"
             )
     elif recipe.has_header and source.options.header is not False:
         raise ValueError(

@@ -40,9 +40,12 @@ def filled(column: Any) -> int:
 
 def sample(column: Any, size: int = 1000) -> Any:
     """Some cells that are not null, from all along the column."""
-    if column.null_count:
-        column = column.drop_null()
-    if len(column) <= size:
-        return column
+    if len(column) > 10 * size and 2 * filled(found := _stretches(column, size)) > size:
+        return found.drop_null()  # which spares a copy of the whole column
+    column = column.drop_null()
+    return column if len(column) <= size else _stretches(column, size)
+
+
+def _stretches(column: Any, size: int) -> Any:
     starts = np.linspace(0, len(column) - size // 10, 10).astype(int)
     return pa.chunked_array([chunk for start in starts for chunk in column.slice(start, size // 10).chunks])

@@ -1,5 +1,6 @@
 """Deciding what a column holds, and reading it that way, in training and ever after."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,7 @@ from upweight.cli.reading.names import tidy
 from upweight.cli.reading.numbers import OTHER_MARK, common_unit, plain_numbers, read_numbers
 
 NUMBER, DATE, TIME, CATEGORY = KINDS = ("number", "date", "time", "category")
+_SERIAL_ADVICE = "If a spreadsheet shows dates as numbers, such as 45300, give those cells a date format"
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,10 @@ class Cells:
         is_clock = reading.kind == TIME and are_clock_cells(self.values)
         if not (is_text(self.values) or is_clock) and (kind := self._declared_kind()) != CATEGORY:
             if (kind == DATE) != (reading.kind == DATE) and filled(self.values):
-                raise ValueError(f"Column {self.name!r} holds {kind}s, but should hold {reading.kind}s")
+                advice = f". {_SERIAL_ADVICE}" if kind == NUMBER else ""
+                raise ValueError(
+                    f"Column {self.name!r} holds {kind}s, but should hold {reading.kind}s{advice}"
+                )
             return self._checked(_from_typed(self.values))
         text = self._text(NO_NUMBER)
         if reading.kind == NUMBER and _are_flags(text):
@@ -189,7 +194,9 @@ class Cells:
         advice = f"Correct it, or count it as a gap with --missing {stray!r}"
         if reading.date_order:
             advice += f", or change --date-order, which is {reading.date_order}"
-        if deciding:
+        if reading.kind == DATE and re.fullmatch(r"\d{5}([.,]\d+)?", stray):
+            advice = _SERIAL_ADVICE
+        elif deciding:
             advice += f", or read the column as text with --categorical-features {self.name!r}"
         raise ValueError(
             f"Column {self.name!r} holds {reading.kind}s, but {self._place(row)} has {stray!r}. {advice}"

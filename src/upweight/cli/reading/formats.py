@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from upweight.cli.reading.layout import HEAD_ROWS, find_layout
-from upweight.cli.reading.names import distinct_names, listing
+from upweight.cli.reading.layout import HEAD_ROWS, find_layout, is_figure
+from upweight.cli.reading.names import distinct_names, folded, listing
 from upweight.cli.reading.options import ReadOptions
 from upweight.cli.reading.source import File, Source
 from upweight.extras import require_extra
@@ -61,23 +61,33 @@ class Workbook(Source):
 
     def _load(self, book: Any) -> Any:
         sheets, above = book.sheet_names, self.options.skip_rows or 0
+
+        def load(sheet: str, skip: int, **settings: Any) -> Any:
+            return pa.table(book.load_sheet(sheet, header_row=None, skip_rows=skip, eager=True, **settings))
+
+        def top(sheet: str) -> Any:
+            return load(sheet, above, n_rows=HEAD_ROWS, dtypes="string")
+
         sheet = self.options.sheet or sheets[0]
         if sheet not in sheets:
             raise ValueError(f"it has no sheet {sheet!r}. Its sheets are {listing(sheets)}")
         if len(sheets) > 1 and not self.options.sheet:
-            self.notes.append(f"Read the first of the sheets {listing(sheets)}; --sheet picks another")
-
-        def load(skip: int, **settings: Any) -> Any:
-            return pa.table(book.load_sheet(sheet, header_row=None, skip_rows=skip, eager=True, **settings))
-
-        head = load(above, n_rows=HEAD_ROWS, dtypes="string")
+            sheet = next((each for each in sheets if self._names_a_column(top(each))), sheet)
+            self.notes.append(f"Read {sheet!r}, of the sheets {listing(sheets)}; --sheet picks another")
+        head = top(sheet)
         columns = [column.fill_null("").to_pylist() for column in head.columns]
         layout = find_layout(list(zip(*columns, strict=True)), self.options)
         self._adopt(layout)
         if layout.start == len(head):
             return head.slice(0, 0).rename_columns(self.names)
         # A type guessed from the first rows would turn later text into gaps.
-        return load(above + layout.start, schema_sample_rows=None).rename_columns(self.names)
+        return load(sheet, above + layout.start, schema_sample_rows=None).rename_columns(self.names)
+
+    def _names_a_column(self, head: Any) -> bool:
+        """Whether a sheet has one of the expected names, unlike a cover page."""
+        cells = {folded(cell) for column in head.columns for cell in column.drop_null().to_pylist()}
+        expected = (folded(name) for name in self.options.expected_names if not is_figure(name))
+        return self.options.header is not False and not cells.isdisjoint(expected)
 
     def _tables(self, *, whole: bool) -> Iterator[Any]:
         yield self._table

@@ -4,7 +4,9 @@ import difflib
 import functools
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
+
+_TYPOGRAPHY = str.maketrans("‘’“”–—", "''\"\"--")  # as a spreadsheet corrects what is typed
 
 
 def tidy(text: str) -> str:
@@ -22,7 +24,7 @@ def gist(cell: str) -> str:
     whole, point, fraction = cell.replace(",", ".").partition(".")
     if point and whole.lstrip("-").isdecimal() and fraction.isdecimal():
         return f"{whole}.{fraction}".rstrip("0").rstrip(".")
-    return folded(unicodedata.normalize("NFKC", cell)).removesuffix(".")
+    return folded(unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY)).removesuffix(".")
 
 
 def positional_name(j: int) -> str:
@@ -78,8 +80,10 @@ class Names:
         parts = (part for each in wanted for part in ([each] if self.match(each) else each.split(",")))
         return list(dict.fromkeys(self.find(part.strip(), flag) for part in parts))
 
-    def suggestion(self, wanted: str) -> str:
-        if close := difflib.get_close_matches(folded(wanted), self._alike, n=1):
+    def suggestion(self, wanted: str, taken: Container[str] = ()) -> str:
+        """What may have been meant, among the columns that are not `taken`."""
+        free = [folded(name) for name in self._names if name not in taken]
+        if close := difflib.get_close_matches(folded(wanted), free, n=1):
             return f"Did you mean {self._alike[close[0]][0]!r}?"
         return (
             f"The columns are {listing(self._names, 20)}. "

@@ -111,7 +111,7 @@ class Source:
 
     def stream(self) -> Iterator[Any]:
         """Every row in order, a table at a time. Only empty rows that end the file are left out."""
-        held = 0
+        held, total = 0, None
         for table in self._tables(whole=False):
             used = np.flatnonzero(~_empty_rows(table)) if not self.text_is_typed else [len(table) - 1]
             end = used[-1] + 1 if len(used) else 0
@@ -120,7 +120,12 @@ class Source:
                 yield pa.table([pa.nulls(size, kind) for kind in table.schema.types], schema=table.schema)
                 held -= size
             yield table.slice(0, end)
+            total = _total_word(table.slice(0, end)) if end and not self.text_is_typed else total
             held += len(table) - end
+        if total:
+            self.notes.append(
+                f"The last row looks like a total, {total!r}, and has a prediction like any other"
+            )
         if held:
             self.notes.append(f"Skipped {counted(held, 'empty row')} at the end")
 
