@@ -50,6 +50,4 @@ def row_weights(cells: Cells) -> np.ndarray:
     weights = cells.read(Reading(NUMBER))
     if (row := pc.index(pc.less(weights, 0).fill_null(True), True).as_py()) >= 0:
         raise ValueError(f"The weight, {cells.name!r}, is missing or negative in data row {row + 1:,}")
-    if not pc.max(weights).as_py():
-        raise ValueError(f"The weight, {cells.name!r}, is 0 in every row")
     return np.asarray(weights.to_numpy())

@@ -40,6 +40,8 @@ def read_labelled(
     task = CLASSIFICATION if known else REGRESSION
     summary = {"file": source.file.title, "rows": len(table), "target": name, "task": task, "notes": notes}
     data = Dataset.of(X, values, weights, task, summary)
+    if data.weights is not None and not data.weights.any():
+        raise ValueError(f"The weight, {weight!r}, is 0 in every row")
     return _with_classes(data, np.asarray(model.ensemble.classes)) if known else data
 
 
