@@ -37,7 +37,7 @@ def race(work, ours, peers):
 
     def seconds(call):
         call()
-        return best_time(call, budget=0.05, least=1)
+        return best_time(call, budget=0.05)
 
     times = {name: seconds(call) for name, call in peers.items()}
     return Result(work, seconds(ours), *min(times.items(), key=lambda item: item[1]), 1)
