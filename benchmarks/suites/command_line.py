@@ -125,7 +125,7 @@ def grid(is_whole):
             compile_kernels(table, [verb for verb, _ in work], Path(scratch))
             write(table, Path(scratch))
             for verb, suffix in work:
-                runs = 2 if is_whole or (name, verb) == ("tiny", "fit") else 1
+                runs = 2 if is_whole or (verb == "fit" and name != "wide") else 1  # those are close
                 times = timed(verb, suffix, EVERY_PEER if is_whole else [peer], scratch, runs)
                 file = f", {FORMATS[suffix]}" if "DATA" in OURS[verb] else ""
                 yield Result(f"{verb}: {name}, {len(table):,} x {table.num_columns - 1:,}{file}", *times, 1)
