@@ -21,7 +21,21 @@ from upweight.trees.growth import (
     wins_tie,
 )
 from upweight.trees.refine import add_row
-from upweight.trees.scan import Scratch, infer_zeros
+from upweight.trees.scan import infer_zeros
+from upweight.trees.scratch import (
+    BY_FEATURE,
+    CLASS_NUMBERS,
+    IS_STORED,
+    KEYS,
+    LABELS,
+    LEFT,
+    MEANS,
+    ORDER,
+    SORT_COUNTS,
+    SORT_SPARE,
+    WHOLE,
+    Scratch,
+)
 
 _DIRECT_NOISE = 1e-14
 SPARE_CELLS = 16  # a node may use a cell for each row, or two if they are narrow, and these
@@ -30,16 +44,18 @@ NARROW = 4
 
 @inlined
 def _compact_criterion(growth: Growth, index: int, vectors: np.ndarray) -> Criterion:
-    """Number only the classes that the node holds. Leaves its totals, as a cell, in vectors[2]."""
+    """Number only the classes that the node holds. Leaves its totals, as a cell, in vectors[WHOLE]."""
     state, totals = growth.state[0], growth.totals[index]
-    present, renumbered, n_present = vectors[2], vectors[3], 0
+    present, renumbered, n_present = vectors[WHOLE], vectors[CLASS_NUMBERS], 0
     present[0], present[1] = totals[0], totals[1]
     for k in range(state.n_classes):
         present[n_present], renumbered[k] = totals[k], n_present
         n_present += totals[k] > 0
     present[max(2, n_present)] = totals[COUNT]
     width = max(2, n_present) + (state.min_leaf > 1)
-    return criterion_of(present, totals[COUNT], n_present, width, state.min_leaf, _DIRECT_NOISE, vectors[1])
+    return criterion_of(
+        present, totals[COUNT], n_present, width, state.min_leaf, _DIRECT_NOISE, vectors[MEANS]
+    )
 
 
 @inlined
@@ -86,10 +102,10 @@ def _sum_by_key(
             cell = cells[np.uint64(min(keys[k] - lowest, n_cells) * width) :]
             add_row(cell, amounts[2 * k], labels[k], amounts[2 * k + 1], node)
         return n_cells, lowest
-    pairs = work[3, : keys.size]
+    pairs = work[ORDER, : keys.size]
     for k in range(keys.size):
         pairs[k] = min(keys[k] - lowest, n_cells) << 32 | k
-    sort_pairs(pairs, work[4], work[5], n_cells)
+    sort_pairs(pairs, work[SORT_SPARE], work[SORT_COUNTS], n_cells)
     for lane in range((keys.size + 1) * width):
         cells[lane] = 0.0
     at = previous = -1
@@ -114,7 +130,7 @@ def search_directly(
     """Give each node on the DIRECT list its best split."""
     state, worker, n_features = growth.state[0], worker_of(seat), growth.features.size
     vectors, work = scratch.vectors[worker], scratch.integers[worker]
-    cells, amounts, labels = scratch.cells[worker], scratch.amounts[worker], work[1]
+    cells, amounts, labels = scratch.cells[worker], scratch.amounts[worker], work[LABELS]
     sampling = state.max_features < n_features
     task = first_task(seat, state.n_direct, this_call())
     while task < state.n_direct:
@@ -124,15 +140,15 @@ def search_directly(
         flawless = 0.0 if rows.size == 2 else np.inf  # a gain that another feature can only tie
         if criterion.n_classes == 2 and rows.size > 2:
             flawless = 2 * criterion.weight * criterion.means[0] * criterion.means[1] * (1 - TIE / 2)
-        keys, n_keys, is_stored = work[2], rows.size, work[6]
+        keys, n_keys, is_stored = work[KEYS], rows.size, work[IS_STORED]
         if sparse is None:
-            _gather_rows(sample, rows, state.n_classes, vectors[3], amounts, labels)
+            _gather_rows(sample, rows, state.n_classes, vectors[CLASS_NUMBERS], amounts, labels)
         else:
             mark_stored(sparse, growth.features["first_bin"], rows, is_stored)
         for turn in range(n_features):
             if turn >= state.max_features and best >= 0:
                 break
-            j = draw_feature(work[0], turn, n_features, node.seed) if sampling else turn
+            j = draw_feature(work[BY_FEATURE], turn, n_features, node.seed) if sampling else turn
             if best >= flawless and not wins_tie(node.seed, j, node.feature):
                 continue
             feature, bar = growth.features[j], bar_below(best)
@@ -141,27 +157,29 @@ def search_directly(
                 gather_keys(table_keys, sparse, feature, rows, keys)
             else:
                 n_stored = (
-                    gather_stored(table_keys, sparse, feature, rows, sample.node_of, index, work[3], keys)
+                    gather_stored(table_keys, sparse, feature, rows, sample.node_of, index, work[ORDER], keys)
                     if is_stored[j]
                     else 0
                 )
                 if n_stored == 0:
                     continue
-                _gather_rows(sample, work[3, :n_stored], state.n_classes, vectors[3], amounts, labels)
+                _gather_rows(
+                    sample, work[ORDER, :n_stored], state.n_classes, vectors[CLASS_NUMBERS], amounts, labels
+                )
                 n_keys = min(rows.size, n_stored + 1)  # one more row keeps a cell for all the zeros
                 keys[n_stored], labels[n_stored] = zero_key, 0
             n_cells, lowest = _sum_by_key(keys[:n_keys], feature, amounts, labels, criterion, cells, work)
             if sparse is not None and n_stored < rows.size:
                 zeros = zero_key - lowest if lowest >= 0 else first_at_least(keys, 0, n_cells, zero_key)
                 for lane in range(criterion.width):
-                    infer_zeros(cells[lane:], n_cells + 1, criterion.width, zeros, vectors[2, lane])
+                    infer_zeros(cells[lane:], n_cells + 1, criterion.width, zeros, vectors[WHOLE, lane])
             gain, cut, missing_left = NO_SPLIT, 0, 0
             if feature.n_categories < 0:
-                gain, last, missing_left = best_threshold(cells, n_cells, criterion, bar, vectors[0])
+                gain, last, missing_left = best_threshold(cells, n_cells, criterion, bar, vectors[LEFT])
                 cut = lowest + last if lowest >= 0 else keys[last]
             elif sets is not None:
                 rest, draft = cells[(n_cells + 1) * criterion.width :], sets[-1 - worker]
-                gain, missing_left = best_subset(cells, n_cells, criterion, bar, rest, work[3], draft)
+                gain, missing_left = best_subset(cells, n_cells, criterion, bar, rest, work[ORDER], draft)
             if gain >= 0 and (
                 gain > best * (1 + TIE) or (gain >= best * (1 - TIE) and wins_tie(node.seed, j, node.feature))
             ):

@@ -12,7 +12,10 @@ from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex
 from upweight.trees.growth import COUNT, Changes, Growth, Sample, rows_of, weight_of
 from upweight.trees.partition import PIECE_ROWS
-from upweight.trees.scan import Scratch
+from upweight.trees.scratch import (
+    BY_FEATURE,
+    Scratch,
+)
 
 _LIGHTEST_SUBTRACTED = 1e-3  # of the root's weight; a lighter node would drown in its parent's rounding
 _AHEAD = 16  # rows between a prefetch and its use
@@ -139,7 +142,7 @@ def fill_histograms(
         for half in range(
             first_half, last_half + 1 if node.slot >= 0 and not _is_subtracted(growth, index) else 0
         ):
-            offsets = scratch.integers[worker_of(seat), 0, : stop - first]
+            offsets = scratch.integers[worker_of(seat), BY_FEATURE, : stop - first]
             for j in range(first, stop):
                 offsets[j - first] = features[j].first_bin * width
             histogram, rows = growth.histograms[spare if half else node.slot], rows_of(sample, node)

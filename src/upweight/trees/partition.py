@@ -15,7 +15,10 @@ from upweight.data.matrix import SparseRows, value_at
 from upweight.model.forest import in_set
 from upweight.trees.columns import gather_keys
 from upweight.trees.growth import BATCH, COUNT, COVER, GAPS, Growth, Sample, rows_of
-from upweight.trees.scan import Scratch
+from upweight.trees.scratch import (
+    KEYS,
+    Scratch,
+)
 
 PIECE_ROWS = 4096
 PIECE = np.dtype(
@@ -144,11 +147,8 @@ def divide_rows(
     task = first_task(seat, state.n_pieces, this_call())
     while task < state.n_pieces:
         piece = pieces[pieces[task].turn]
-        node, keys, own_sums = (
-            growth.nodes[piece.node],
-            scratch.integers[worker, 0],
-            _sums_of(growth, piece, sums),
-        )
+        node, keys = growth.nodes[piece.node], scratch.integers[worker, KEYS]
+        own_sums = _sums_of(growth, piece, sums)
         feature, rows = growth.features[node.feature], rows_of(sample, node)[piece.start :][: piece.n_rows]
         gather_keys(table_keys, sparse, feature, rows, keys)
         missing, cut, missing_left = feature.n_bins << feature.shift, node.cut, node.missing_left == 1

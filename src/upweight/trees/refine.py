@@ -7,7 +7,13 @@ from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import NEW_VALUE
 from upweight.trees.criteria import Criterion, bar_below, best_cut, start_left
 from upweight.trees.growth import NOT_DRAWN, SCANNED, TIE, UNSEEN, Growth, Sample, weight_of
-from upweight.trees.scan import Scratch, cells_of, histogram_criterion
+from upweight.trees.scan import cells_of, histogram_criterion
+from upweight.trees.scratch import (
+    LEFT,
+    MEANS,
+    WHOLE,
+    Scratch,
+)
 
 
 @inlined
@@ -117,13 +123,13 @@ def refine_candidates(
     """Improve the scanned nodes' candidates with the thresholds that lie inside bins."""
     state, worker, n_features = growth.state[0], worker_of(seat), growth.features.size
     vectors, values, width = scratch.vectors[worker], scratch.cells[worker], state.width
-    left, spent = vectors[0], vectors[2]
+    left, spent = vectors[LEFT], vectors[WHOLE]
     n_tasks = n_blocks * state.n_scanned
     task = first_task(seat, n_tasks, this_call())
     while task < n_tasks:
         block, position = task // state.n_scanned, task % state.n_scanned
         index = growth.lists[SCANNED, position]
-        node, criterion = growth.nodes[index], histogram_criterion(growth, index, vectors[1])
+        node, criterion = growth.nodes[index], histogram_criterion(growth, index, vectors[MEANS])
         for j in range(block * n_features // n_blocks, (block + 1) * n_features // n_blocks):
             feature, found = growth.features[j], growth.candidates[position, j]
             if feature.shift == 0 or found.gain == NOT_DRAWN:

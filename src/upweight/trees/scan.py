@@ -1,24 +1,14 @@
 """Split search on histograms. It never sees a row, so it serves rows in memory and in shards alike."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from upweight.compiled.jit import compact, inlined, inner, kernel, view
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.trees.criteria import Criterion, bar_below, best_subset, best_threshold, criterion_of
 from upweight.trees.growth import COUNT, NO_SPLIT, NOT_DRAWN, SCANNED, TIE, Growth, draw_feature, wins_tie
+from upweight.trees.scratch import BY_FEATURE, LEFT, MEANS, ORDER, Scratch
 
 _HISTOGRAM_NOISE = 1e-11  # subtraction and running updates leave less than this share of a node's weight
-
-
-class Scratch(NamedTuple):
-    """Working memory, indexed first by worker."""
-
-    vectors: np.ndarray  # (workers, 4, a cell or more) floats
-    cells: np.ndarray  # (workers, many) floats
-    amounts: np.ndarray  # (workers, two floats a row)
-    integers: np.ndarray  # (workers, 7, many)
 
 
 @inlined
@@ -48,7 +38,7 @@ def scan_histograms(
 ) -> None:
     """Fill `candidates` with each feature's best split between bins, and leave the best gain in the node."""
     state, worker, n_features = growth.state[0], worker_of(seat), growth.features.size
-    left, means = scratch.vectors[worker, 0], scratch.vectors[worker, 1]
+    left, means = scratch.vectors[worker, LEFT], scratch.vectors[worker, MEANS]
     sampling = state.max_features < n_features
     n_blocks = 1 if sampling else n_blocks
     n_tasks = n_blocks * state.n_scanned
@@ -62,7 +52,11 @@ def scan_histograms(
         for turn in range(block * n_features // n_blocks, (block + 1) * n_features // n_blocks):
             if turn >= state.max_features and node.gain >= 0:
                 break
-            j = draw_feature(scratch.integers[worker, 0], turn, n_features, node.seed) if sampling else turn
+            j = (
+                draw_feature(scratch.integers[worker, BY_FEATURE], turn, n_features, node.seed)
+                if sampling
+                else turn
+            )
             feature, found = growth.features[j], candidates[j]
             cells, bar = cells_of(growth, index, feature), bar_below(node.gain)
             for lane in range(state.width if feature.zero_bin >= 0 else 0):
@@ -74,7 +68,7 @@ def scan_histograms(
                 )
                 found.cut = (last + 1 << feature.shift) - 1
             elif sets is not None:  # the set is found again for the winner; this one is thrown away
-                work, order = scratch.cells[worker], scratch.integers[worker, 1]
+                work, order = scratch.cells[worker], scratch.integers[worker, ORDER]
                 found.gain, _ = best_subset(
                     cells, feature.n_bins, criterion, bar, work, order, sets[-1 - worker]
                 )
@@ -107,9 +101,9 @@ def adopt_candidates(growth: Growth, scratch: Scratch, sets: np.ndarray | None) 
         if sets is not None and feature.n_categories >= 0:
             cells, criterion = (
                 cells_of(growth, index, feature),
-                histogram_criterion(growth, index, scratch.vectors[0, 1]),
+                histogram_criterion(growth, index, scratch.vectors[0, MEANS]),
             )
-            work, order = scratch.cells[0], scratch.integers[0, 1]
+            work, order = scratch.cells[0], scratch.integers[0, ORDER]
             _, node.missing_left = best_subset(
                 cells, feature.n_bins, criterion, bar_below(best), work, order, sets[index]
             )

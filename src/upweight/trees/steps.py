@@ -20,7 +20,10 @@ from upweight.trees.growth import (
     scramble,
 )
 from upweight.trees.partition import PIECE_ROWS
-from upweight.trees.scan import Scratch, adopt_candidates
+from upweight.trees.scan import adopt_candidates
+from upweight.trees.scratch import (
+    Scratch,
+)
 
 
 @inlined

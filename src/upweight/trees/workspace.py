@@ -13,7 +13,11 @@ from upweight.trees.costs import Costs
 from upweight.trees.direct import NARROW, SPARE_CELLS
 from upweight.trees.growth import UNLIMITED, Growth
 from upweight.trees.partition import PIECE_ROWS
-from upweight.trees.scan import Scratch
+from upweight.trees.scratch import (
+    INTEGER_ROWS,
+    VECTOR_ROWS,
+    Scratch,
+)
 
 _HISTOGRAM_BYTES = 48 << 20  # for the nodes of one level
 
@@ -82,14 +86,12 @@ class Workspace:
             (direct_rows + SPARE_CELLS + 2) * max(direct_width, 2 * NARROW),
             (max(1 << int(features["shift"].max()), 2 * n_categories) + 4) * self.width,
         )
+        n_integers = max(direct_rows + 1, self.n_features, n_categories + 1, PIECE_ROWS, DIGITS)
         self.scratch = Scratch(
-            np.zeros((team.size, 4, self.width + 16)),
+            np.zeros((team.size, len(VECTOR_ROWS), self.width + 16)),
             np.zeros((team.size, n_floats + 16)),
             np.zeros((team.size, 2 * direct_rows + 4)),
-            np.zeros(
-                (team.size, 7, max(direct_rows + 1, self.n_features, n_categories + 1, PIECE_ROWS, DIGITS)),
-                np.int64,
-            ),
+            np.zeros((team.size, len(INTEGER_ROWS), n_integers), np.int64),
         )
 
     def _break_even(self, features: np.ndarray, n_rows: int) -> int:
