@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from upweight.compiled.intrinsics import bit_length, float_bits
+from upweight.compiled.intrinsics import bit_length, claim, float_bits, prefetch
 from upweight.compiled.jit import compact, inlined, inner, kernel, signed
 from upweight.compiled.sorting import DIGITS, SHORT, insertion_sort, sort_pairs
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
@@ -19,6 +19,7 @@ from upweight.data.bins import NEW_VALUE, Table, cut_runs
 from upweight.data.matrix import Matrix, for_kernels
 
 _TILE = 256  # rows transposed at a time
+_AHEAD = 48  # rows between a prefetch and its use
 _MISSING = np.iinfo(np.int64).max
 
 
@@ -50,9 +51,12 @@ def bin_exactly(X: Matrix, n_categories: np.ndarray, max_bins: int, team: Team) 
     keys = cells.view(np.uint32)
     spans = np.zeros((room.sum(), 2), np.uint32)
     scratch = np.empty((team.size, 3, max(int(lengths.max()) + 3, DIGITS)), np.int64)
+    run_sizes = np.empty((team.size, scratch.shape[2]), np.uint32)
     seat = team.seat(4 * cells.size)
-    _rank(seat, values, stored_rows, n_rows, max_bins, features, lossy, cells, keys, spans, scratch)
-    del scratch  # before the codes take their memory
+    _rank(
+        seat, values, stored_rows, n_rows, max_bins, features, lossy, cells, keys, spans, scratch, run_sizes
+    )
+    del scratch, run_sizes  # before the codes take their memory
     features["first_bin"] = bins.starts_of(features["n_bins"] + 1)
 
     if stored_rows is not None:
@@ -146,47 +150,56 @@ def _break_ties(values: np.ndarray, low_bits: int, order: np.ndarray, work: np.n
 
 @inner
 @compact
-def _assign_keys(
-    feature: np.record,
-    order: np.ndarray,
-    n_present: int,
-    n_zeros: int,
-    n_negative: int,
-    max_bins: int,
-    keys: np.ndarray,
-    spans: np.ndarray,
-    work: np.ndarray,
-) -> None:
-    sizes, bin_ends = work[0], work[1]
-    run, zero_run = -1, -1
-    for k in range(n_present + 1):
+def _measure_runs(order: np.ndarray, n_zeros: int, n_negative: int, sizes: np.ndarray) -> tuple[int, int]:
+    """Write the size of each run of equal values. Returns their number, and which is the zeros', or -1.
+
+    The zeros that a sparse column leaves out make a run of size 0.
+    """
+    run, zero_run, size = -1, -1, 0
+    for k in range(order.size + 1):
         if n_zeros and k == n_negative:
             run = zero_run = run + 1
             sizes[run] = 0
-        if k < n_present:
+        if k < order.size:
             is_new = order[k] >> 31
-            run += is_new
-            sizes[np.uint64(run)] = 1 if is_new else sizes[np.uint64(run)] + 1
-    n_bins = cut_runs(sizes[: run + 1], max_bins, zero_run, bin_ends)
-    for b in range(n_bins):
-        feature.shift = max(feature.shift, bit_length(bin_ends[b] - (bin_ends[b - 1] if b else 0) - 1))
+            run, size = run + is_new, 1 if is_new else size + 1
+            sizes[np.uint64(run)] = size
+    return run + 1, zero_run
+
+
+@inner
+@compact
+def _plan_bins(
+    feature: np.record, sizes: np.ndarray, zero_run: int, max_bins: int, spans: np.ndarray, ends: np.ndarray
+) -> None:
+    """Describe the feature's bins, and write where each ends in the sorted column."""
+    feature.n_bins = cut_runs(sizes, max_bins, zero_run, ends)
     first_run = start = 0
-    for b in range(n_bins):
-        stop = start
-        for run in range(first_run, bin_ends[b]):
-            stop += sizes[np.uint64(run)]
-        key = (b << feature.shift) - 1
-        for entry in order[start:stop]:
-            key += entry >> 31
-            keys[np.uint64(entry & ~NEW_VALUE)] = key
+    for b in range(feature.n_bins):
+        n_runs, stop = ends[b] - first_run, start
+        for size in sizes[first_run : ends[b]]:
+            stop += size
+        feature.shift = max(feature.shift, bit_length(n_runs - 1))
         if first_run == zero_run:
             feature.zero_bin = b
-        if bin_ends[b] - first_run > 1:
+        if n_runs > 1:
             spans[b, 0], spans[b, 1] = start, stop
-        first_run, start = bin_ends[b], stop
-    for position in order[n_present:]:
-        keys[position] = n_bins << feature.shift
-    feature.n_bins = n_bins
+        first_run, start, ends[b] = ends[b], stop, stop
+
+
+@inner
+@compact
+def _assign_keys(feature: np.record, order: np.ndarray, ends: np.ndarray, keys: np.ndarray) -> None:
+    start, last = 0, order.size - 1
+    for b in range(feature.n_bins):
+        key = (b << feature.shift) - 1
+        for k in range(start, ends[b]):
+            claim(keys, order[np.uint64(min(k + _AHEAD, last))] & ~NEW_VALUE)
+            key += order[np.uint64(k)] >> 31
+            keys[np.uint64(order[np.uint64(k)] & ~NEW_VALUE)] = key
+        start = ends[b]
+    for position in order[start:]:
+        keys[position] = feature.n_bins << feature.shift
 
 
 @kernel
@@ -202,6 +215,7 @@ def _rank(
     halves: np.ndarray,
     spans: np.ndarray,
     scratch: np.ndarray,
+    run_sizes: np.ndarray,
 ) -> None:
     """Replace each sorted column by its order and its keys. `halves` is `cells`, seen as uint32."""
     work = scratch[worker_of(seat)]
@@ -222,9 +236,10 @@ def _rank(
             n_present = _unpack(values, lossy[j], column, order, work)
             own_spans = spans[feature.first_span :]
             n_bins = min(max_bins, max(8, signed(max_bins * np.sqrt(length / n_rows))))  # fewer if sparse
-            _assign_keys(
-                feature, order, n_present, n_rows - length, n_negative, n_bins, keys, own_spans, work
-            )
+            sizes = keys if length == n_rows else run_sizes[worker_of(seat)]  # fresh memory is dear
+            n_runs, zero_run = _measure_runs(order[:n_present], n_rows - length, n_negative, sizes)
+            _plan_bins(feature, sizes[:n_runs], zero_run, n_bins, own_spans, work[0])
+            _assign_keys(feature, order, work[0], keys)
             if stored_rows is not None:
                 for k in range(length):
                     order[k] = order[k] & NEW_VALUE | stored_rows[start + (order[k] & ~NEW_VALUE)]
@@ -239,6 +254,8 @@ def _codes_from_keys(seat: int, features: np.ndarray, keys: np.ndarray, codes: n
         tile = codes[task * _TILE : (task + 1) * _TILE]
         for j in range(features.size):
             column, shift = keys[features[j].keys_at + task * _TILE :], features[j].shift
+            for i in range(_TILE, 2 * _TILE, 16):  # too many columns for the processor to follow alone
+                prefetch(column, i)
             for i in range(len(tile)):
                 tile[i, j] = column[i] >> shift
         task = next_task(seat, task, n_tasks)
