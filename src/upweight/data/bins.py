@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from upweight.compiled.jit import compact, inlined, inner, kernel
+from upweight.data.matrix import Matrix
 
 FEATURE = np.dtype(
     [
@@ -30,7 +31,8 @@ NEW_VALUE = 1 << 31  # marks, in a sorted column, each row whose value differs f
 class SparseIndex(NamedTuple):
     column_rows: np.ndarray  # the row of each stored cell, column by column
     row_starts: np.ndarray
-    row_bins: np.ndarray  # the histogram position of each stored cell, row by row
+    row_features: np.ndarray  # the feature of each stored cell, row by row
+    row_bins: np.ndarray  # and its position in a histogram
 
 
 class Table(NamedTuple):
@@ -109,8 +111,9 @@ def _index_rows(
             cursors[row] += 1
 
 
-def index_sparse(features: np.ndarray, keys: np.ndarray, rows: np.ndarray, n_rows: int) -> SparseIndex:
-    row_starts = np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=n_rows))])
-    index = SparseIndex(rows.astype(np.uint32), row_starts, np.empty(len(rows), np.uint32))
+def index_sparse(features: np.ndarray, keys: np.ndarray, rows: np.ndarray, X: Matrix) -> SparseIndex:
+    """`rows` are those of X's stored cells, column by column."""
+    row_starts, row_features = X.indptr.astype(np.int64), X.indices.astype(np.uint32)
+    index = SparseIndex(rows.astype(np.uint32), row_starts, row_features, np.empty(len(rows), np.uint32))
     _index_rows(features, keys, index.column_rows, row_starts.copy(), index.row_bins)
     return index

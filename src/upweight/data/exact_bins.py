@@ -60,7 +60,7 @@ def bin_exactly(X: Matrix, n_categories: np.ndarray, max_bins: int, team: Team) 
     features["first_bin"] = bins.starts_of(features["n_bins"] + 1)
 
     if stored_rows is not None:
-        index = bins.index_sparse(features, keys, stored_rows, n_rows)
+        index = bins.index_sparse(features, keys, stored_rows, X)
         return Table(features, keys, np.empty((0, 0), np.uint16), index, spans, None)
     codes = np.empty(X.shape, np.uint16)
     _codes_from_keys(team.seat(cells.size), features, keys, codes)

@@ -54,7 +54,7 @@ def bin_by_edges(X: Matrix, n_categories: np.ndarray, edges: Edges, team: Team) 
     keys: np.ndarray = np.empty(int(lengths.sum()), bins.code_type(features))
     if columns is not None:
         _bin_stored(columns.data, features, edges.thresholds, keys, np.empty(n_rows, np.uint32), np.empty(16))
-        index = bins.index_sparse(features, keys, columns.indices, n_rows)
+        index = bins.index_sparse(features, keys, columns.indices, X)
         return Table(features, keys, np.empty((0, 0), keys.dtype), index, None, edges.thresholds)
     codes = np.empty(X.shape, keys.dtype)
     copies, found = np.empty((team.size, _TILE + 16), X.dtype), np.empty((team.size, _TILE), np.uint32)

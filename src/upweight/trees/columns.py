@@ -5,6 +5,7 @@ import numpy as np
 from upweight.compiled.jit import inlined, inner
 from upweight.data.bins import SparseIndex
 from upweight.data.matrix import first_at_least
+from upweight.trees.growth import Sample, lies_in
 
 
 @inlined
@@ -36,17 +37,17 @@ def gather_stored(
     sparse: SparseIndex,
     feature: np.record,
     rows: np.ndarray,
-    node_of: np.ndarray,
+    sample: Sample,
     index: int,
     listed: np.ndarray,
     found: np.ndarray,
 ) -> int:
     """List those rows of node `index` that a sparse column stores, with their keys. Returns how many."""
     n_found = 0
-    if index and feature.length < 16 * rows.size:
+    if feature.length < 16 * rows.size:
         stored, column = sparse.column_rows[feature.cells_at :], keys[feature.keys_at :]
         for k in range(feature.length):
-            if node_of[stored[k]] == index:
+            if lies_in(sample, index, stored[k]):
                 listed[n_found], found[n_found] = stored[k], column[k]
                 n_found += 1
         return n_found
@@ -59,15 +60,19 @@ def gather_stored(
 
 
 @inner
-def mark_stored(sparse: SparseIndex, first_bins: np.ndarray, rows: np.ndarray, marks: np.ndarray) -> None:
-    """Mark the features that any of the rows store; or all features, where finding out would not pay."""
-    n_cells = 0
+def mark_stored(
+    sparse: SparseIndex, rows: np.ndarray, most_cells: int, is_stored: np.ndarray, listed: np.ndarray
+) -> int:
+    """Mark and list the features that any of the rows store. Returns how many, or -1 if the rows hold more
+    than `most_cells`, so that finding out would not pay."""
+    n_listed, starts = 0, sparse.row_starts
     for row in rows:
-        n_cells += sparse.row_starts[row + 1] - sparse.row_starts[row]
-        if n_cells > first_bins.size:
-            break
-    for j in range(first_bins.size):
-        marks[j] = n_cells > first_bins.size
-    for row in rows[: 0 if n_cells > first_bins.size else rows.size]:
-        for position in sparse.row_bins[sparse.row_starts[row] : sparse.row_starts[row + 1]]:
-            marks[first_at_least(first_bins, 0, first_bins.size, position + 1) - 1] = 1
+        most_cells -= starts[row + 1] - starts[row]
+        if most_cells < 0:
+            return -1
+    for row in rows:
+        for j in sparse.row_features[starts[row] : starts[row + 1]]:
+            if not is_stored[j]:
+                is_stored[j], listed[n_listed] = 1, j
+                n_listed += 1
+    return n_listed

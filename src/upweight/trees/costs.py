@@ -12,7 +12,8 @@ class Costs:
         self._width = width
         self._n_bins, self._max_features = count_bins(features), max_features
         self._drawn, self._n_cells = max_features / len(features), int(features["length"].sum())
-        self._sorted = float(np.mean((features["n_bins"] << features["shift"]) > 64))  # few keys need no sort
+        has_many_keys = (features["n_bins"] << features["shift"]) > 64  # few keys need no sort
+        self._sorted = float(features["length"][has_many_keys].sum() / max(1, self._n_cells))
         self._cells_a_row = self._n_cells / max(1, n_rows)
         searched_a_row = self._drawn * self._cells_a_row
         self._summing = searched_a_row * (1.5 + (8 + 0.25 * width) * self._sorted)

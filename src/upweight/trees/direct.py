@@ -17,6 +17,7 @@ from upweight.trees.growth import (
     Growth,
     Sample,
     draw_feature,
+    put_back,
     rows_of,
     wins_tie,
 )
@@ -25,6 +26,7 @@ from upweight.trees.scan import infer_zeros
 from upweight.trees.scratch import (
     BY_FEATURE,
     CLASS_NUMBERS,
+    DECK,
     IS_STORED,
     KEYS,
     LABELS,
@@ -38,6 +40,7 @@ from upweight.trees.scratch import (
 )
 
 _DIRECT_NOISE = 1e-14
+_MARKS = 16  # cells that can be marked in the time that one empty feature takes to search
 SPARE_CELLS = 16  # a node may use a cell for each row, or two if they are narrow, and these
 NARROW = 4
 
@@ -132,6 +135,7 @@ def search_directly(
     vectors, work = scratch.vectors[worker], scratch.integers[worker]
     cells, amounts, labels = scratch.cells[worker], scratch.amounts[worker], work[LABELS]
     sampling = state.max_features < n_features
+    most_marks = min(_MARKS * state.max_features, n_features // 8)  # more would be visited sooner in order
     task = first_task(seat, state.n_direct, this_call())
     while task < state.n_direct:
         index = growth.lists[DIRECT, task]
@@ -140,15 +144,21 @@ def search_directly(
         flawless = 0.0 if rows.size == 2 else np.inf  # a gain that another feature can only tie
         if criterion.n_classes == 2 and rows.size > 2:
             flawless = 2 * criterion.weight * criterion.means[0] * criterion.means[1] * (1 - TIE / 2)
-        keys, n_keys, is_stored = work[KEYS], rows.size, work[IS_STORED]
+        keys, n_keys, n_drawn = work[KEYS], rows.size, 0
+        is_stored, stored_features, n_marked = work[IS_STORED], work[BY_FEATURE], -1
         if sparse is None:
             _gather_rows(sample, rows, state.n_classes, vectors[CLASS_NUMBERS], amounts, labels)
         else:
-            mark_stored(sparse, growth.features["first_bin"], rows, is_stored)
-        for turn in range(n_features):
+            n_marked = mark_stored(sparse, rows, most_marks, is_stored, stored_features)
+        for turn in range(n_features if sampling or n_marked < 0 else n_marked):
             if turn >= state.max_features and best >= 0:
                 break
-            j = draw_feature(work[BY_FEATURE], turn, n_features, node.seed) if sampling else turn
+            if sampling:
+                j, n_drawn = draw_feature(work[DECK], turn, n_features, node.seed), turn + 1
+            else:
+                j = turn if n_marked < 0 else stored_features[turn]
+            if n_marked >= 0 and not is_stored[j]:
+                continue
             if best >= flawless and not wins_tie(node.seed, j, node.feature):
                 continue
             feature, bar = growth.features[j], bar_below(best)
@@ -156,11 +166,7 @@ def search_directly(
             if sparse is None:
                 gather_keys(table_keys, sparse, feature, rows, keys)
             else:
-                n_stored = (
-                    gather_stored(table_keys, sparse, feature, rows, sample.node_of, index, work[ORDER], keys)
-                    if is_stored[j]
-                    else 0
-                )
+                n_stored = gather_stored(table_keys, sparse, feature, rows, sample, index, work[ORDER], keys)
                 if n_stored == 0:
                     continue
                 _gather_rows(
@@ -188,4 +194,7 @@ def search_directly(
                 if sets is not None:
                     for byte in range((feature.n_categories + 7) >> 3):
                         sets[index, byte] = sets[-1 - worker, byte]
+        put_back(work[DECK], n_drawn)
+        for position in range(n_marked):
+            is_stored[stored_features[position]] = 0
         task = next_task(seat, task, state.n_direct)

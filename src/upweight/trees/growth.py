@@ -109,6 +109,14 @@ def rows_of(sample: Sample, node: np.record) -> np.ndarray:
 
 
 @inlined
+def lies_in(sample: Sample, index: int, row: int) -> bool:
+    """Whether a row is in one of the newest nodes. At the root, `node_of` may be the last tree's."""
+    if index:
+        return sample.node_of[row] == index
+    return sample.bag.size == sample.weights.size or sample.node_of[row] >= 0
+
+
+@inlined
 def weight_of(totals: np.ndarray, n_classes: int) -> float:
     """The weight in a cell, or in a node's totals."""
     weight = totals[0]
@@ -129,11 +137,18 @@ def scramble(seed: np.uint64, number: int) -> np.uint64:
 @inlined
 def draw_feature(order: np.ndarray, position: int, n_features: int, seed: np.uint64) -> int:
     """The next feature of a node's own shuffle, which is made only as far as it is read."""
-    for j in range(n_features if position == 0 else 0):
-        order[j] = j
     pick = position + signed(scramble(seed, -3 - position) % np.uint64(n_features - position))
     order[position], order[pick] = order[pick], order[position]
     return order[position]
+
+
+@inlined
+def put_back(order: np.ndarray, n_drawn: int) -> None:
+    """Undo a shuffle, in the time that it took. Only the drawn features and their places have moved."""
+    for position in range(n_drawn):
+        if order[position] >= n_drawn:
+            order[order[position]] = order[position]
+        order[position] = position
 
 
 @inlined

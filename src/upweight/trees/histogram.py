@@ -12,10 +12,7 @@ from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex
 from upweight.trees.growth import COUNT, Changes, Growth, Sample, rows_of, weight_of
 from upweight.trees.partition import PIECE_ROWS
-from upweight.trees.scratch import (
-    BY_FEATURE,
-    Scratch,
-)
+from upweight.trees.scratch import BY_FEATURE, Scratch
 
 _LIGHTEST_SUBTRACTED = 1e-3  # of the root's weight; a lighter node would drown in its parent's rounding
 _AHEAD = 16  # rows between a prefetch and its use

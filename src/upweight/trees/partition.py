@@ -15,10 +15,7 @@ from upweight.data.matrix import SparseRows, value_at
 from upweight.model.forest import in_set
 from upweight.trees.columns import gather_keys
 from upweight.trees.growth import BATCH, COUNT, COVER, GAPS, Growth, Sample, rows_of
-from upweight.trees.scratch import (
-    KEYS,
-    Scratch,
-)
+from upweight.trees.scratch import KEYS, Scratch
 
 PIECE_ROWS = 4096
 PIECE = np.dtype(

@@ -6,14 +6,9 @@ from upweight.compiled.jit import inlined, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import NEW_VALUE
 from upweight.trees.criteria import Criterion, bar_below, best_cut, start_left
-from upweight.trees.growth import NOT_DRAWN, SCANNED, TIE, UNSEEN, Growth, Sample, weight_of
+from upweight.trees.growth import NOT_DRAWN, SCANNED, TIE, UNSEEN, Growth, Sample, lies_in, weight_of
 from upweight.trees.scan import cells_of, histogram_criterion
-from upweight.trees.scratch import (
-    LEFT,
-    MEANS,
-    WHOLE,
-    Scratch,
-)
+from upweight.trees.scratch import LEFT, MEANS, WHOLE, Scratch
 
 
 @inlined
@@ -97,14 +92,13 @@ def add_row(cell: np.ndarray, weight: float, label: int, target: float, node: Cr
 @inner
 def _sum_by_value(order: np.ndarray, sample: Sample, index: int, node: Criterion, cells: np.ndarray) -> int:
     """Make a cell for each distinct value in a stretch of a sorted column, from the rows of one node."""
-    everyone = index == 0 and sample.bag.size == sample.weights.size
     for lane in range(min(cells.size, order.size * node.width)):
         cells[lane] = 0.0
     at = -1
     for entry in order:
         at += entry >> 31
         row = np.uint64(entry & ~NEW_VALUE)
-        if everyone or (sample.node_of[row] == index if index else sample.node_of[row] >= 0):
+        if lies_in(sample, index, row):
             label, target = (signed(sample.labels[row]), 0.0) if node.n_classes else (0, sample.targets[row])
             add_row(cells[np.uint64(at * node.width) :], sample.weights[row], label, target, node)
     return at + 1

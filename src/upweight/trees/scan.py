@@ -5,8 +5,18 @@ import numpy as np
 from upweight.compiled.jit import compact, inlined, inner, kernel, view
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.trees.criteria import Criterion, bar_below, best_subset, best_threshold, criterion_of
-from upweight.trees.growth import COUNT, NO_SPLIT, NOT_DRAWN, SCANNED, TIE, Growth, draw_feature, wins_tie
-from upweight.trees.scratch import BY_FEATURE, LEFT, MEANS, ORDER, Scratch
+from upweight.trees.growth import (
+    COUNT,
+    NO_SPLIT,
+    NOT_DRAWN,
+    SCANNED,
+    TIE,
+    Growth,
+    draw_feature,
+    put_back,
+    wins_tie,
+)
+from upweight.trees.scratch import DECK, LEFT, MEANS, ORDER, Scratch
 
 _HISTOGRAM_NOISE = 1e-11  # subtraction and running updates leave less than this share of a node's weight
 
@@ -49,14 +59,12 @@ def scan_histograms(
         node, criterion = growth.nodes[index], histogram_criterion(growth, index, means)
         for j in range(n_features if sampling else 0):
             candidates[j].gain = NOT_DRAWN
+        deck, n_drawn = scratch.integers[worker, DECK], 0
         for turn in range(block * n_features // n_blocks, (block + 1) * n_features // n_blocks):
             if turn >= state.max_features and node.gain >= 0:
                 break
-            j = (
-                draw_feature(scratch.integers[worker, BY_FEATURE], turn, n_features, node.seed)
-                if sampling
-                else turn
-            )
+            j = draw_feature(deck, turn, n_features, node.seed) if sampling else turn
+            n_drawn += sampling
             feature, found = growth.features[j], candidates[j]
             cells, bar = cells_of(growth, index, feature), bar_below(node.gain)
             for lane in range(state.width if feature.zero_bin >= 0 else 0):
@@ -74,6 +82,7 @@ def scan_histograms(
                 )
             if found.gain > node.gain:  # a lost update only leaves the bar lower
                 node.gain = found.gain
+        put_back(deck, n_drawn)
         task = next_task(seat, task, n_tasks)
 
 

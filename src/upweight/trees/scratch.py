@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 LEFT, MEANS, WHOLE, CLASS_NUMBERS = VECTOR_ROWS = range(4)
-BY_FEATURE, LABELS, KEYS, ORDER, SORT_SPARE, SORT_COUNTS, IS_STORED = INTEGER_ROWS = range(7)
+BY_FEATURE, LABELS, KEYS, ORDER, SORT_SPARE, SORT_COUNTS, IS_STORED, DECK = INTEGER_ROWS = range(8)
+# Between uses, IS_STORED is all zeros, and DECK holds the features in order.
 
 
 class Scratch(NamedTuple):

@@ -21,9 +21,7 @@ from upweight.trees.growth import (
 )
 from upweight.trees.partition import PIECE_ROWS
 from upweight.trees.scan import adopt_candidates
-from upweight.trees.scratch import (
-    Scratch,
-)
+from upweight.trees.scratch import Scratch
 
 
 @inlined

@@ -8,9 +8,7 @@ from upweight.trees.best_first import pick_best
 from upweight.trees.direct import search_directly
 from upweight.trees.growth import UNLIMITED, Growth, Sample
 from upweight.trees.partition import Division, divide_rows, regroup_rows
-from upweight.trees.scratch import (
-    Scratch,
-)
+from upweight.trees.scratch import Scratch
 from upweight.trees.steps import open_children, pick_all, plan_search
 
 _MOST_BATCHES = 100  # in one call, so that Ctrl-C is heard

@@ -13,11 +13,7 @@ from upweight.trees.costs import Costs
 from upweight.trees.direct import NARROW, SPARE_CELLS
 from upweight.trees.growth import UNLIMITED, Growth
 from upweight.trees.partition import PIECE_ROWS
-from upweight.trees.scratch import (
-    INTEGER_ROWS,
-    VECTOR_ROWS,
-    Scratch,
-)
+from upweight.trees.scratch import DECK, INTEGER_ROWS, VECTOR_ROWS, Scratch
 
 _HISTOGRAM_BYTES = 48 << 20  # for the nodes of one level
 
@@ -93,6 +89,8 @@ class Workspace:
             np.zeros((team.size, 2 * direct_rows + 4)),
             np.zeros((team.size, len(INTEGER_ROWS), n_integers), np.int64),
         )
+        if self.max_features < self.n_features:
+            self.scratch.integers[:, DECK, : self.n_features] = np.arange(self.n_features)
 
     def _break_even(self, features: np.ndarray, n_rows: int) -> int:
         """The fewest rows for which a node repays a histogram."""
