@@ -32,6 +32,7 @@ class SparseIndex(NamedTuple):
     column_rows: np.ndarray  # the row of each stored cell, column by column
     row_starts: np.ndarray
     row_features: np.ndarray  # the feature of each stored cell, row by row
+    row_keys: np.ndarray  # its key
     row_bins: np.ndarray  # and its position in a histogram
 
 
@@ -101,19 +102,20 @@ def cut_runs(sizes: np.ndarray, max_bins: int, alone: int, bin_ends: np.ndarray)
 
 
 @kernel
-def _index_rows(
-    features: np.ndarray, keys: np.ndarray, rows: np.ndarray, cursors: np.ndarray, row_bins: np.ndarray
-) -> None:
+def _index_rows(features: np.ndarray, keys: np.ndarray, index: SparseIndex, cursors: np.ndarray) -> None:
     for feature in features:
         for k in range(feature.length):
-            row = rows[feature.cells_at + k]
-            row_bins[cursors[row]] = feature.first_bin + (keys[feature.keys_at + k] >> feature.shift)
+            row, key = index.column_rows[feature.cells_at + k], keys[feature.keys_at + k]
+            index.row_keys[cursors[row]] = key
+            index.row_bins[cursors[row]] = feature.first_bin + (key >> feature.shift)
             cursors[row] += 1
 
 
 def index_sparse(features: np.ndarray, keys: np.ndarray, rows: np.ndarray, X: Matrix) -> SparseIndex:
     """`rows` are those of X's stored cells, column by column."""
     row_starts, row_features = X.indptr.astype(np.int64), X.indices.astype(np.uint32)
-    index = SparseIndex(rows.astype(np.uint32), row_starts, row_features, np.empty(len(rows), np.uint32))
-    _index_rows(features, keys, index.column_rows, row_starts.copy(), index.row_bins)
+    index = SparseIndex(
+        rows.astype(np.uint32), row_starts, row_features, *np.empty((2, len(rows)), np.uint32)
+    )
+    _index_rows(features, keys, index, row_starts.copy())
     return index

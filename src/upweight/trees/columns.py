@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from upweight.compiled.jit import inlined, inner
+from upweight.compiled.jit import inlined, inner, signed
 from upweight.data.bins import SparseIndex
 from upweight.data.matrix import first_at_least
 from upweight.trees.growth import Sample, lies_in
@@ -60,19 +60,42 @@ def gather_stored(
 
 
 @inner
-def mark_stored(
-    sparse: SparseIndex, rows: np.ndarray, most_cells: int, is_stored: np.ndarray, listed: np.ndarray
+def sort_into_buckets(
+    sparse: SparseIndex, rows: np.ndarray, bucket_at: np.ndarray, listed: np.ndarray, buckets: np.ndarray
 ) -> int:
-    """Mark and list the features that any of the rows store. Returns how many, or -1 if the rows hold more
-    than `most_cells`, so that finding out would not pay."""
-    n_listed, starts = 0, sparse.row_starts
+    """Group the rows' stored cells by feature, and list those features. Returns how many, or -1 if the
+    cells might not fit. A bucket is its length and then key << 32 | row for each; `bucket_at` points past
+    the length, and stays 0 for other features."""
+    n_listed, room, starts = 0, buckets.size, sparse.row_starts
     for row in rows:
-        most_cells -= starts[row + 1] - starts[row]
-        if most_cells < 0:
+        room -= 2 * (starts[row + 1] - starts[row])
+        if room < 0:
             return -1
     for row in rows:
         for j in sparse.row_features[starts[row] : starts[row + 1]]:
-            if not is_stored[j]:
-                is_stored[j], listed[n_listed] = 1, j
-                n_listed += 1
+            listed[n_listed] = j
+            n_listed += bucket_at[j] == 0
+            bucket_at[j] += 1
+    if 16 * n_listed > bucket_at.size:  # so many are quicker to visit in order
+        n_listed = 0
+        for j in range(bucket_at.size):
+            listed[n_listed] = j
+            n_listed += bucket_at[j] > 0
+    filled = 0
+    for j in listed[:n_listed]:
+        buckets[filled] = bucket_at[j]
+        bucket_at[j] = filled = filled + 1 + bucket_at[j]
+    for k in range(rows.size - 1, -1, -1):  # each bucket fills from its end
+        for at in range(starts[rows[k]], starts[rows[k] + 1]):
+            j = sparse.row_features[at]
+            bucket_at[j] -= 1
+            buckets[bucket_at[j]] = signed(sparse.row_keys[at]) << 32 | rows[k]
     return n_listed
+
+
+@inlined
+def open_bucket(buckets: np.ndarray, at: int, listed: np.ndarray, found: np.ndarray) -> int:
+    """As `gather_stored`."""
+    for k in range(buckets[at - 1]):
+        listed[k], found[k] = buckets[at + k] & 0xFFFFFFFF, buckets[at + k] >> 32
+    return buckets[at - 1]

@@ -19,6 +19,8 @@ class Costs:
         self._summing = searched_a_row * (1.5 + (8 + 0.25 * width) * self._sorted)
         is_sparse = features["zero_bin"][0] >= 0  # then each row must first be found in the column
         finding = searched_a_row * min(500, self._n_cells / len(features)) if is_sparse else 0
+        # A sparse node with more cells than this is quicker to find in the columns than to group by them.
+        self.most_bucketed = int(self._drawn * self._n_cells / 8) + max_features
         self.direct_a_row = self._summing + finding
 
     def break_even(self, is_exact: bool) -> float:

@@ -7,7 +7,7 @@ from upweight.compiled.sorting import sort_pairs
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex
 from upweight.data.matrix import first_at_least
-from upweight.trees.columns import gather_keys, gather_stored, mark_stored
+from upweight.trees.columns import gather_keys, gather_stored, open_bucket, sort_into_buckets
 from upweight.trees.criteria import Criterion, bar_below, best_subset, best_threshold, criterion_of
 from upweight.trees.growth import (
     COUNT,
@@ -24,10 +24,10 @@ from upweight.trees.growth import (
 from upweight.trees.refine import add_row
 from upweight.trees.scan import infer_zeros
 from upweight.trees.scratch import (
+    BUCKET_AT,
     BY_FEATURE,
     CLASS_NUMBERS,
     DECK,
-    IS_STORED,
     KEYS,
     LABELS,
     LEFT,
@@ -40,7 +40,6 @@ from upweight.trees.scratch import (
 )
 
 _DIRECT_NOISE = 1e-14
-_MARKS = 16  # cells that can be marked in the time that one empty feature takes to search
 SPARE_CELLS = 16  # a node may use a cell for each row, or two if they are narrow, and these
 NARROW = 4
 
@@ -135,7 +134,6 @@ def search_directly(
     vectors, work = scratch.vectors[worker], scratch.integers[worker]
     cells, amounts, labels = scratch.cells[worker], scratch.amounts[worker], work[LABELS]
     sampling = state.max_features < n_features
-    most_marks = min(_MARKS * state.max_features, n_features // 8)  # more would be visited sooner in order
     task = first_task(seat, state.n_direct, this_call())
     while task < state.n_direct:
         index = growth.lists[DIRECT, task]
@@ -145,19 +143,19 @@ def search_directly(
         if criterion.n_classes == 2 and rows.size > 2:
             flawless = 2 * criterion.weight * criterion.means[0] * criterion.means[1] * (1 - TIE / 2)
         keys, n_keys, n_drawn = work[KEYS], rows.size, 0
-        is_stored, stored_features, n_marked = work[IS_STORED], work[BY_FEATURE], -1
+        bucket_at, stored_features, n_bucketed = work[BUCKET_AT, :n_features], work[BY_FEATURE], -1
         if sparse is None:
             _gather_rows(sample, rows, state.n_classes, vectors[CLASS_NUMBERS], amounts, labels)
         else:
-            n_marked = mark_stored(sparse, rows, most_marks, is_stored, stored_features)
-        for turn in range(n_features if sampling or n_marked < 0 else n_marked):
+            n_bucketed = sort_into_buckets(sparse, rows, bucket_at, stored_features, scratch.buckets[worker])
+        for turn in range(n_features if sampling or n_bucketed < 0 else n_bucketed):
             if turn >= state.max_features and best >= 0:
                 break
             if sampling:
                 j, n_drawn = draw_feature(work[DECK], turn, n_features, node.seed), turn + 1
             else:
-                j = turn if n_marked < 0 else stored_features[turn]
-            if n_marked >= 0 and not is_stored[j]:
+                j = turn if n_bucketed < 0 else stored_features[turn]
+            if n_bucketed >= 0 and not bucket_at[j]:
                 continue
             if best >= flawless and not wins_tie(node.seed, j, node.feature):
                 continue
@@ -166,7 +164,12 @@ def search_directly(
             if sparse is None:
                 gather_keys(table_keys, sparse, feature, rows, keys)
             else:
-                n_stored = gather_stored(table_keys, sparse, feature, rows, sample, index, work[ORDER], keys)
+                if n_bucketed >= 0:
+                    n_stored = open_bucket(scratch.buckets[worker], bucket_at[j], work[ORDER], keys)
+                else:
+                    n_stored = gather_stored(
+                        table_keys, sparse, feature, rows, sample, index, work[ORDER], keys
+                    )
                 if n_stored == 0:
                     continue
                 _gather_rows(
@@ -195,6 +198,6 @@ def search_directly(
                     for byte in range((feature.n_categories + 7) >> 3):
                         sets[index, byte] = sets[-1 - worker, byte]
         put_back(work[DECK], n_drawn)
-        for position in range(n_marked):
-            is_stored[stored_features[position]] = 0
+        for position in range(n_bucketed):
+            bucket_at[stored_features[position]] = 0
         task = next_task(seat, task, state.n_direct)

@@ -82,12 +82,15 @@ class Workspace:
             (direct_rows + SPARE_CELLS + 2) * max(direct_width, 2 * NARROW),
             (max(1 << int(features["shift"].max()), 2 * n_categories) + 4) * self.width,
         )
-        n_integers = max(direct_rows + 1, self.n_features, n_categories + 1, PIECE_ROWS, DIGITS)
+        n_integers = max(direct_rows + 1, self.n_features + 1, n_categories + 1, PIECE_ROWS, DIGITS)
         self.scratch = Scratch(
             np.zeros((team.size, len(VECTOR_ROWS), self.width + 16)),
             np.zeros((team.size, n_floats + 16)),
             np.zeros((team.size, 2 * direct_rows + 4)),
             np.zeros((team.size, len(INTEGER_ROWS), n_integers), np.int64),
+            np.empty(
+                (team.size, 2 * self.costs.most_bucketed if direct_rows and not is_dense else 0), np.int64
+            ),
         )
         if self.max_features < self.n_features:
             self.scratch.integers[:, DECK, : self.n_features] = np.arange(self.n_features)
