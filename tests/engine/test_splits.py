@@ -109,3 +109,20 @@ def test_an_unlimited_tree_separates_distinct_rows():
     X, y = awkward(1, 3000, 5)
     fitted, rows = grow(X, y, 5, None, TreeLimits(None), "mixed", [5])
     assert (fitted.sums.argmax(axis=1)[rows.leaves()] == y).all()
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 4])
+@pytest.mark.parametrize("max_features", [None, 12])
+@pytest.mark.parametrize("scale", [1e-6, 1e3])
+def test_deep_trees_on_word_counts_are_those_of_the_dense_table(n_classes, max_features, scale):
+    rng = np.random.default_rng(n_classes)
+    X = rng.normal(size=(300, 150)) * (rng.random((300, 150)) < 1.5 / np.arange(1, 151))
+    y = rng.integers(n_classes, size=len(X)) if n_classes else rng.normal(size=len(X))
+    weights, limits = scale * rng.exponential(size=len(y)), TreeLimits(None, max_features=max_features)
+    bag = np.flatnonzero(rng.random(len(y)) < 0.8)
+    stored, dense = (
+        grow(given, y, n_classes, weights, limits, "direct", bag=bag)[0].tree.nodes
+        for given in (sparse.csr_array(X), X)
+    )
+    for field in "feature", "threshold", "count":
+        np.testing.assert_array_equal(stored[field], dense[field])

@@ -79,6 +79,20 @@ def _gather_rows(
 
 
 @inlined
+def _may_beat(bar: float, n_stored: int, amounts: np.ndarray, labels: np.ndarray, node: Criterion) -> bool:
+    """One side of a sparse column's cut holds only stored rows. By Cauchy-Schwarz its gain is at most their
+    squared deviations, times the node's weight over that of the zeros (understated, against rounding)."""
+    squares = stored = 0.0
+    for k in range(n_stored):
+        if node.n_classes:  # the distance from a class's indicators to the means is at most this
+            distance = 2 * (1 - node.means[labels[k]]) * (1 - node.means[labels[k]])
+        else:
+            distance = (amounts[2 * k + 1] - node.means[1]) * (amounts[2 * k + 1] - node.means[1])
+        squares, stored = squares + amounts[2 * k] * distance, stored + amounts[2 * k]
+    return bar <= 0 or squares * node.weight >= bar * (node.weight - 2 * stored)
+
+
+@inlined
 def _sum_by_key(
     keys: np.ndarray,
     feature: np.record,
@@ -175,6 +189,8 @@ def search_directly(
                 _gather_rows(
                     sample, work[ORDER, :n_stored], state.n_classes, vectors[CLASS_NUMBERS], amounts, labels
                 )
+                if not _may_beat(bar, n_stored, amounts, labels, criterion):
+                    continue
                 n_keys = min(rows.size, n_stored + 1)  # one more row keeps a cell for all the zeros
                 keys[n_stored], labels[n_stored] = zero_key, 0
             n_cells, lowest = _sum_by_key(keys[:n_keys], feature, amounts, labels, criterion, cells, work)
