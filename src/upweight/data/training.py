@@ -146,7 +146,7 @@ class Training:
             n_categories = self.schema.n_categories
             if max_bins is None:
                 # More bins leave fewer rows to walk, but cost more to scan, once for every node.
-                n_bins = int(np.clip(self.X.shape[0] ** (0.59 if for_stumps else 0.54), 32, 4096))
+                n_bins = int(np.clip(self.X.shape[0] ** (0.59 if for_stumps else 0.54), 32, 2048))
                 self._tables[key] = bin_exactly(self.X, n_categories, n_bins, team)
             else:
                 edges = find_edges(self.X, n_categories, max_bins, team)

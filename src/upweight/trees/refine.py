@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from upweight.compiled.intrinsics import prefetch
 from upweight.compiled.jit import inlined, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import NEW_VALUE
@@ -94,6 +95,9 @@ def _sum_by_value(order: np.ndarray, sample: Sample, index: int, node: Criterion
     """Make a cell for each distinct value in a stretch of a sorted column, from the rows of one node."""
     for lane in range(min(cells.size, order.size * node.width)):
         cells[lane] = 0.0
+    for entry in order:  # so that the waits overlap
+        prefetch(sample.weights, entry & ~NEW_VALUE)
+        prefetch(sample.labels, entry & ~NEW_VALUE)
     at = -1
     for entry in order:
         at += entry >> 31
