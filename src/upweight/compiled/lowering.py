@@ -19,6 +19,12 @@ _N_ITEMS, _ITEM_SIZE, _DATA, _SHAPE, _STRIDES = range(2, 7)  # fields of an arra
 _WORD = ir.IntType(64)
 
 
+def extreme(builder: Any, name: str, first: Any, second: Any) -> Any:
+    """The "min" or "max" of two signed words."""
+    shape = ir.FunctionType(_WORD, [_WORD, _WORD])
+    return builder.call(builder.module.declare_intrinsic(f"llvm.s{name}.i64", fnty=shape), [first, second])
+
+
 def _each(index_type: Any) -> list[Any]:
     return list(index_type) if isinstance(index_type, types.BaseTuple) else [index_type]
 
@@ -84,7 +90,7 @@ class _BriefLower(Lower):
         for axis, (value, kind) in enumerate(zip(given, _each(index_type), strict=True)):
             if isinstance(kind, types.SliceType):
                 first, stop = (self._clip(builder.extract_value(value, end), shape[axis]) for end in range(2))
-                kept_axes.append((axis, self._larger(builder.sub(stop, first), _WORD(0))))
+                kept_axes.append((axis, extreme(builder, "max", builder.sub(stop, first), _WORD(0))))
             else:
                 first = self.context.cast(builder, value, kind, types.intp)
                 if kind.signed and getattr(kind, "literal_value", -1) < 0:
@@ -127,11 +133,8 @@ class _BriefLower(Lower):
         return self.builder.select(is_negative, self.builder.add(position, length), position)
 
     def _clip(self, position: Any, length: Any) -> Any:
-        position = self._larger(self._count_from_end(position, length), _WORD(0))
-        return self.builder.select(self.builder.icmp_signed("<", position, length), position, length)
-
-    def _larger(self, first: Any, second: Any) -> Any:
-        return self.builder.select(self.builder.icmp_signed(">", first, second), first, second)
+        position = extreme(self.builder, "max", self._count_from_end(position, length), _WORD(0))
+        return extreme(self.builder, "min", position, length)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)

@@ -16,22 +16,25 @@ from numba.core.types.misc import unliteral
 from numba.cpython.builtins import do_minmax
 from numba.extending import intrinsic
 
-from upweight.compiled.lowering import BriefLowering
+from upweight.compiled.lowering import BriefLowering, extreme
 
 
-def _chooser(beats: Any) -> Any:
+def _chooser(name: str, beats: Any) -> Any:
     @intrinsic
     def choose(typing: Any, first: Any, second: Any) -> Any:
+        kind = typing.unify_types(unliteral(first), unliteral(second))
+
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            if kind == types.int64:  # LLVM vectorises this more surely than a comparison
+                return extreme(builder, name, *args)
             return do_minmax(context, builder, signature.args, args, beats)
 
-        first, second = unliteral(first), unliteral(second)
-        return typing.unify_types(first, second)(first, second), build
+        return kind(kind, kind), build
 
     return choose
 
 
-_CHOOSERS = {"min": _chooser(operator.lt), "max": _chooser(operator.gt)}
+_CHOOSERS = {"min": _chooser("min", operator.lt), "max": _chooser("max", operator.gt)}
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)

@@ -54,7 +54,10 @@ class ForeignVoter(NamedTuple):
 
     def _positions(self, labels: np.ndarray) -> np.ndarray:
         classes = np.asarray(self.classes)
-        positions = classes.searchsorted(labels).clip(max=len(classes) - 1)
+        if len(classes) == 2:
+            positions = (labels == classes[1]).astype(np.intp)
+        else:
+            positions = classes.searchsorted(labels).clip(max=len(classes) - 1)
         if (classes[positions] != labels).any():
             raise ValueError(f"{type(self.estimator).__name__} predicted a label that is not a class")
         return positions

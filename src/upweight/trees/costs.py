@@ -4,12 +4,12 @@ import numpy as np
 
 from upweight.data.bins import count_bins
 
-_CALLS = 6000  # what Python adds to a batch that has histograms
+_CALLS = 10_000  # what Python adds to a batch that has histograms
 
 
 class Costs:
     def __init__(self, features: np.ndarray, n_rows: int, max_features: int, width: int) -> None:
-        self._width = width
+        self._n_rows, self._width = n_rows, width
         self._n_bins, self._max_features = count_bins(features), max_features
         self._drawn, self._n_cells = max_features / len(features), int(features["length"].sum())
         has_many_keys = (features["n_bins"] << features["shift"]) > 64  # few keys need no sort
@@ -25,7 +25,11 @@ class Costs:
 
     def break_even(self, is_exact: bool) -> float:
         """The rows of a node that costs the same with a histogram as without."""
-        histogram = _CALLS + self._n_bins * self._width * (0.4 + self._drawn * (1.5 if is_exact else 0.5))
+        with_calls = self._break_even(is_exact, _CALLS)  # a small table's trees need no calls at all
+        return with_calls if with_calls > self._n_rows else self._break_even(is_exact, 0)
+
+    def _break_even(self, is_exact: bool, calls: float) -> float:
+        histogram = calls + self._n_bins * self._width * (0.4 + self._drawn * (1.5 if is_exact else 0.5))
         if is_exact:  # walking the bins that could win
             histogram += 8 * self._max_features * self._sorted * self._n_cells / self._n_bins
         filling = 0.2 * self._cells_a_row

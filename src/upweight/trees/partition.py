@@ -159,8 +159,8 @@ def divide_rows(
             n_gaps += keys[k] == missing
         for k in range(rows.size if table_keys.itemsize == 4 else 0):  # only exact splits have such keys
             key, marked = keys[k], keys[k] << 31 | rows[k]
-            below = max(below, marked if key <= cut else _NONE_BELOW)
-            above = min(above, marked if (key > cut) & (key != missing) else _NONE_ABOVE)
+            below = max(below, marked | _NONE_BELOW * (key > cut))  # without a choice, it vectorises
+            above = min(above, marked | _NONE_ABOVE * ((key <= cut) | (key == missing)))
         lefts, rights = sides[0, node.start + piece.start :], sides[1, node.start + piece.start :]
         for k in range(rows.size if missing_left and n_gaps else 0):
             keys[k] = cut if keys[k] == missing else keys[k]
