@@ -25,7 +25,8 @@ class Predictor:
     def add(self, X: Matrix, scores: np.ndarray, team: Team) -> None:
         """Add what all the trees say to each row's scores."""
         n_rows, n_trees = len(scores), len(self._forest)
-        if n_rows >= _FEWEST_ROWS and n_rows * n_trees >= _FEWEST_VISITS and self._in_blocks is not None:
+        n_visits = n_rows * n_trees + 3 * getattr(X, "nnz", 0)  # a walk spreads sparse rows out first
+        if n_rows >= _FEWEST_ROWS and n_visits >= _FEWEST_VISITS and self._in_blocks is not None:
             self._in_blocks.add(X, scores, team)
         else:
             add_trees(self._forest, 0, n_trees, X, scores, team)
