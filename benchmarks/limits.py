@@ -23,6 +23,7 @@ from upweight.data import limits
 from upweight.model.forest import LEAF, NODE, Forest, Tree, VotingTree
 
 _MOST_MEMORY, _MOST_SECONDS = 6 << 30, 60
+_MOST_TREE_CELLS = 100_000_000  # leaves times classes; scikit-learn's own tree would then pass the cap
 rng = np.random.default_rng(0)
 
 
@@ -45,7 +46,8 @@ def use(model, X):
         model = step("load", lambda: uw.load(path))
     step("predict", lambda: model.predict(X[:1000]))
     step("shap_values", lambda: uw.shap_values(model, X[:2]))
-    step("estimators_", lambda: model.estimators_[0])
+    if model._ensemble.forest[0].sums.size < _MOST_TREE_CELLS:
+        step("estimators_", lambda: model.estimators_[0])
     step("describe", lambda: str(uw.describe(model)))
     step("to_c", lambda: uw.to_c(model))
     step("to_onnx", lambda: uw.to_onnx(model))

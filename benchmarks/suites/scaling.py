@@ -1,9 +1,17 @@
-"""Ten times the rows should take at most twelve times as long. The peer is ten fits of the smaller table."""
+"""Ten times the rows should take at most twelve times as long. The peer is ten fits of the smaller table.
+
+Every size gets the best of at least three fits: a virtual machine is slow to hand over fresh memory.
+"""
 
 import numpy as np
 
-from benchmarks.harness import Result
-from benchmarks.suites.stumps import fit_time
+import upweight as uw
+from benchmarks.harness import Result, best_time
+
+
+def fit_time(X, y, **parameters):
+    model = uw.AdaBoostClassifier(n_estimators=100, **parameters)
+    return min(best_time(lambda: model.fit(X, y), budget=0.3, least=1) for _ in range(3))
 
 
 def run(folder):
@@ -21,7 +29,7 @@ def run(folder):
         ("255 bins, depth 3", {"max_bins": 255, "max_depth": 3}),
     ):
         times = {
-            n_rows: fit_time(X[:n_rows], y[:n_rows], 100, **parameters)
+            n_rows: fit_time(X[:n_rows], y[:n_rows], **parameters)
             for n_rows in (100_000, 1_000_000, 10_000_000)
         }
         for n_rows in 1_000_000, 10_000_000:

@@ -51,7 +51,7 @@ def searches(title, X, labels):
         ("classifier", uw.AdaBoostClassifierCV(random_state=0), labels),
         ("regressor", uw.AdaBoostRegressorCV(random_state=0), targets),
     ):
-        model.set_params(n_estimators=2, cv=2).fit(X[:60], y[:60])  # so that no compiling is timed
+        model.set_params(n_estimators=2, cv=2).fit(X, y)  # so that no compiling is timed
         model.set_params(n_estimators=rounds, cv=None)
         seconds = once(lambda model=model, y=y: model.fit(X, y))
         yield Result(f"{task}: {title}", seconds, "grid search (scaled)", grid_search_time(model, X, y), 1)

@@ -28,7 +28,7 @@ AUTO = "auto"
 _TUNED = ("n_estimators", "learning_rate", *candidates.TREE)
 _PASSED_ON = ("max_bins", "categorical_features", "class_weight", "n_jobs")
 # Smaller fits spend their time in Python, and larger ones can use all threads by themselves.
-_CELLS_FOR_SIDE_BY_SIDE = range(50_000, 1_000_000)
+_CELLS_FOR_SIDE_BY_SIDE = range(4000, 1_000_000)
 
 
 def _rules(plain: type[BoostingEstimator], rule: str) -> dict[str, Allowed]:
