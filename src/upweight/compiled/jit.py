@@ -32,7 +32,7 @@ def _compile(function: Function, **options: Any) -> Any:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls, and keep the result on disk."""
+    """Compile a function that Python or another kernel calls, and keep the result on disk."""
     dispatcher = _compile(function, pipeline_class=KernelPipeline)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)

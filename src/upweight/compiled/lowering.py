@@ -15,6 +15,8 @@ from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 from numba.np.arrayobj import load_item, store_item
 
+from upweight.compiled.calls import call_kernel
+
 _N_ITEMS, _ITEM_SIZE, _DATA, _SHAPE, _STRIDES = range(2, 7)  # fields of an array's description
 _WORD = ir.IntType(64)
 
@@ -79,6 +81,15 @@ class _BriefLower(Lower):
         if expression.op == "getiter" and self.typeof(expression.value.name) == types.range_state64_type:
             return self._start_range(result_type, self.loadvar(expression.value.name))
         return super().lower_expr(result_type, expression)
+
+    def _lower_call_normal(self, callee: Any, expression: Any, signature: Any) -> Any:
+        if (
+            not isinstance(callee, types.Dispatcher)
+            or "no_cpython_wrapper" in callee.dispatcher.targetoptions
+        ):
+            return super()._lower_call_normal(callee, expression, signature)
+        args = self.fold_call_args(callee, signature, expression.args, expression.vararg, expression.kws)
+        return call_kernel(self.context, self.builder, callee.dispatcher.py_func, signature, args)
 
     def _locate(self, array: Any, index: Any) -> tuple[Any, list[tuple[int, Any]]]:
         """The address of the first item picked, and the number and length of each axis that is left."""

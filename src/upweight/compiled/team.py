@@ -13,7 +13,7 @@ from upweight.compiled import tasks
 
 Result = TypeVar("Result")
 
-_WORTH_SHARING = 15_000  # nanoseconds of work that repay posting a call to waiting helpers
+WORTH_SHARING = 15_000  # nanoseconds of work that repay posting a call to waiting helpers
 _WORTH_WAKING = 400_000  # and that repay starting them, summed over calls
 
 
@@ -55,7 +55,7 @@ class Team:
 
     def seat(self, nanoseconds: float) -> int:
         """The first argument of a parallel kernel that has roughly this much work to do."""
-        if self.size == 1 or nanoseconds < _WORTH_SHARING:
+        if self.size == 1 or nanoseconds < WORTH_SHARING:
             return 0
         if not self._helpers or self._helpers[-1].done():
             self._work_alone += nanoseconds

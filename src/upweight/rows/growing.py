@@ -8,18 +8,18 @@ from upweight.data.bins import Table
 from upweight.data.matrix import Matrix, for_kernels
 from upweight.rows import updates
 from upweight.trees import partition
+from upweight.trees.batches import grow_batches
 from upweight.trees.direct import search_directly
 from upweight.trees.growth import N_TALLIES, Changes, Sample
 from upweight.trees.histogram import complete_histograms, fill_histograms
 from upweight.trees.partition import PIECE_ROWS, Division
 from upweight.trees.refine import refine_candidates
-from upweight.trees.twigs import grow_twigs
 from upweight.trees.workspace import TreeLimits, Workspace
 
 _MOST_DRIFT = 256 * updates.LIGHTEST  # in the running histogram, before it is rebuilt
 _CACHED_HISTOGRAM_BYTES = 512 << 10  # the part of a histogram that one thread fills at a time
-# Nanoseconds in a batch, below which Python's calls cost more than helpers would save; and without helpers.
-_MOST_UNSHARED_WORK, _MOST_TWIG_WORK = 30_000, 2_000_000
+# Nanoseconds in a batch: below the first helpers save nothing, and above the second Python costs nothing.
+_MOST_UNSHARED_WORK, _MOST_BATCHED_WORK = 30_000, 5_000_000
 _NOTHING = np.empty(0)
 _NO_CHANGES = Changes(_NOTHING, np.empty(0, np.uint32), _NOTHING, np.empty(0, np.int64))
 
@@ -42,7 +42,6 @@ class GrowingRows:
         self._piece_sums = np.empty((self._n_pieces, n_classes + 8))
         part_sums = np.empty((4 * (n_rows // PIECE_ROWS), (n_classes or 3) + N_TALLIES))
         self._division = Division(_NOTHING, part_sums, np.empty((2, n_rows), np.uint32))
-        self._most_twig_work = _MOST_TWIG_WORK if team.size == 1 else _MOST_UNSHARED_WORK
         # How the root histogram that `_running` holds has fallen behind the weights.
         self._running: Workspace | None = None
         self._n_changed: int | None = None
@@ -77,12 +76,6 @@ class GrowingRows:
             changes, n_added = self._changes, n_changed
         size = space.n_bins * space.width
         seat = self.team.seat(0.5 * n_added * self._cells_a_row + 0.1 * size)
-        n_blocks = 1
-        if self.table.sparse is None:
-            n_threads = self.team.size if seat else 1
-            n_blocks = min(
-                space.n_features, n_threads * (1 + 8 * size // (n_threads * _CACHED_HISTOGRAM_BYTES))
-            )
         table = self.table
         halve_root = self._at_root and n_added >= 2 * space.halved_rows
         if halve_root:
@@ -94,7 +87,7 @@ class GrowingRows:
             table.codes,
             table.sparse,
             space.scratch,
-            n_blocks,
+            self._count_blocks(space, seat),
             changes,
             halve_root,
         )
@@ -102,28 +95,53 @@ class GrowingRows:
             seat = seat and self.team.seat(0.5 * size * space.n_slots)
             self._fast[complete_histograms](seat, space.growth, self.team.size if seat else 1, halve_root)
 
+    def _count_blocks(self, space: Workspace, seat: int) -> int:
+        """Groups of features to fill a histogram in."""
+        n_threads, n_bytes = self.team.size if seat else 1, 8 * space.n_bins * space.width
+        n_blocks = n_threads * (1 + n_bytes // (n_threads * _CACHED_HISTOGRAM_BYTES))
+        return min(space.n_features, n_blocks) if self.table.sparse is None else 1
+
     def search_rows(self, space: Workspace, n_scanned: int, direct_rows: int) -> None:
-        table, growth, sample = self.table, space.growth, self.sample
+        table, size, direct_a_row = self.table, space.n_bins * space.width, space.costs.direct_a_row
+        work = direct_rows * direct_a_row
+        if n_scanned or space.limits.max_leaf_nodes:  # under that limit, a large node may be waiting its turn
+            work += 0.5 * self.n_rows * self._cells_a_row + n_scanned * size
+        if space.limits.max_depth != 1 and work < _MOST_BATCHED_WORK:
+            seat = self.team.seat(3 * work) if work > _MOST_UNSHARED_WORK else 0  # more batches will follow
+            return self._grow_batches(space, seat, direct_rows)
+        growth, sample = space.growth, self.sample
         if n_scanned and space.is_exact:
-            seat = self.team.seat(n_scanned * space.n_bins * space.width)
+            seat = self.team.seat(n_scanned * size)
             self._fast[refine_candidates](
                 seat, growth, sample, table.keys, table.spans, space.scratch, space.n_blocks
             )
-        if not direct_rows:
-            return
-        work = direct_rows * space.costs.direct_a_row
-        # Under a limit on leaves, a large node may be waiting for its turn.
-        only_small_nodes = not n_scanned and (self._at_root or space.limits.max_leaf_nodes is None)
-        if only_small_nodes and work < self._most_twig_work:
-            division, self._at_root = self._room_to_divide(space.n_nodes // 2), False
-            self._fast[grow_twigs](
-                growth, sample, table.keys, table.sparse, table.edges, space.scratch, space.sets, division
-            )
-        else:
-            seat = 0 if self._at_root else self.team.seat(work)
+        if direct_rows:
+            seat = self.team.seat(direct_rows * direct_a_row)
             self._fast[search_directly](
                 seat, growth, sample, table.keys, table.sparse, space.scratch, space.sets
             )
+
+    def _grow_batches(self, space: Workspace, seat: int, direct_rows: int) -> None:
+        table, self._at_root = self.table, False
+        n_nodes, n_slots = self._fast[grow_batches](
+            seat,
+            space.growth,
+            self.sample,
+            table.keys,
+            table.codes,
+            table.sparse,
+            table.spans,
+            table.edges,
+            space.scratch,
+            space.sets,
+            self._room_to_divide(space.n_nodes // 2),
+            _NO_CHANGES,
+            (self._count_blocks(space, seat), self.team.size if seat else 1, space.n_blocks if seat else 1),
+            direct_rows,
+            space.costs.direct_a_row,
+        )
+        space.reserve_nodes(n_nodes)
+        space.reserve_slots(n_slots)
 
     def divide(self, space: Workspace, n_batch: int, deeper: bool) -> None:
         table, growth, sample = self.table, space.growth, self.sample

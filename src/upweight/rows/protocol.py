@@ -28,7 +28,7 @@ class Rows(Protocol):
     def search_rows(self, space: Workspace, n_scanned: int, direct_rows: int) -> None:
         """Do the search that needs single rows: thresholds inside bins, and nodes without histograms.
 
-        Where only small nodes are left, it may grow several batches, and search the last one's children.
+        Unless the batch is large, it may grow several batches, and search the last one's children.
         """
 
     def divide(self, space: Workspace, n_batch: int, deeper: bool) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from upweight.data.bins import count_bins
 
-_CALLS = 40_000  # what histograms add to the top of a tree, whose batches Python must then call one by one
+_CALLS = 10_000  # what histograms add to the top of a tree, whose batches Python must then call one by one
 
 
 class Costs:
