@@ -80,6 +80,25 @@ def test_a_cache_filled_by_two_processes_and_then_damaged(tmp_path):
     assert both() == ["0", "0"]
 
 
+def test_a_cached_kernel_finds_its_callee_after_that_is_compiled_anew(tmp_path):
+    (tmp_path / "pair.py").write_text(
+        "from upweight.compiled.jit import kernel\n"
+        "@kernel\ndef callee(a): return a + 1, a\n"
+        "@kernel\ndef caller(a): return callee(a)[0] * 2\n"
+    )
+    script = f"""
+    import sys; sys.path.insert(0, {str(tmp_path)!r})
+    from pair import callee, caller
+    {{}}
+    print(caller(20), *(sum(each.stats.cache_hits.values()) for each in (caller, callee)))
+    """
+    assert printed(launch(script.format(""), NUMBA_CACHE_DIR=str(tmp_path))) == "42 0 0"
+    assert printed(launch(script.format(""), NUMBA_CACHE_DIR=str(tmp_path))) == "42 1 1"
+    next(tmp_path.rglob("*.callee.*.kernel")).unlink()
+    other_work_first = "callee(0.5)"  # so that Numba numbers the callee differently
+    assert printed(launch(script.format(other_work_first), NUMBA_CACHE_DIR=str(tmp_path))) == "42 1 0"
+
+
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a pseudo-terminal")
 def test_a_terminal_is_told_why_it_waits(tmp_path):
     screen, terminal = os.openpty()

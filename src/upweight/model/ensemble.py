@@ -40,11 +40,10 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     if scores.shape[1] == 1:
         if len(scores) < 100:  # one call is quicker than five, but SciPy's exponential is not vectorised
             return expit(scores * _SIGNS)
-        odds, shares = np.minimum(scores[:, 0], 709), np.empty((len(scores), 2))
-        whole = np.exp(odds, out=odds) + 1
-        np.divide(1, whole, out=shares[:, 0])
-        np.divide(odds, whole, out=shares[:, 1])
-        return shares
+        odds = np.empty((len(scores), 2))
+        odds[:, 0], odds[:, 1] = scores[:, 0], -scores[:, 0]
+        np.exp(np.minimum(odds, 709, out=odds), out=odds)
+        return np.reciprocal(np.add(odds, 1, out=odds), out=odds)
     powers = np.exp(scores - scores.max(axis=1, keepdims=True))
     return np.divide(powers, powers.sum(axis=1, keepdims=True), out=powers)
 

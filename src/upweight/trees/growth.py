@@ -109,7 +109,7 @@ def rows_of(sample: Sample, node: np.record) -> np.ndarray:
 
 
 @inlined
-def lies_in(sample: Sample, index: int, row: int) -> bool:
+def lies_in(sample: Sample, index: int, row: int | np.uint64) -> bool:
     """Whether a row is in one of the newest nodes. At the root, `node_of` may be the last tree's."""
     if index:
         return sample.node_of[row] == index
