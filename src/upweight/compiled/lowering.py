@@ -79,7 +79,7 @@ class _BriefLower(Lower):
 
     def lower_expr(self, result_type: Any, expression: Any) -> Any:
         if expression.op == "getiter" and self.typeof(expression.value.name) == types.range_state64_type:
-            return self._start_range(result_type, self.loadvar(expression.value.name))
+            return self._start_range(self.loadvar(expression.value.name))
         return super().lower_expr(result_type, expression)
 
     def _lower_call_normal(self, callee: Any, expression: Any, signature: Any) -> Any:
@@ -130,7 +130,7 @@ class _BriefLower(Lower):
             view = builder.insert_value(view, stride, [_STRIDES, position])
         return view
 
-    def _start_range(self, iterator_type: Any, bounds: Any) -> Any:
+    def _start_range(self, bounds: Any) -> Any:
         """An iterator holds where the next value is, the stop, the step, and where the count left is."""
         builder = self.builder
         start, stop, step = cgutils.unpack_tuple(builder, bounds, 3)

@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_random_state, get_tags
 
 from upweight.compiled.team import Team
@@ -159,6 +158,8 @@ class StagedClassifier(EnsembleClassifier):
         return (self._ensemble.probabilities(scores, n_rounds) for n_rounds, scores in self._staged_scores(X))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        from sklearn.metrics import accuracy_score  # slow to import, and a fit needs none of it
+
         return (
             accuracy_score(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X)
         )
@@ -171,4 +172,6 @@ class StagedRegressor(RegressorMixin, EnsembleEstimator):
         return (self._ensemble.predictions(scores) for _, scores in self._staged_scores(X))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        from sklearn.metrics import r2_score
+
         return (r2_score(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer
 
 from upweight.boosting.loop import Round
 from upweight.data.training import Training
@@ -24,6 +23,8 @@ def round_scorer(
             f"scoring={scoring!r} needs every validation row's score in one place. On Dask, use "
             "scoring='loss' or 'error', or pass X_val and y_val that are in memory."
         )
+    from sklearn.metrics import get_scorer  # slow to import
+
     scorer, classes = get_scorer(scoring), held.classes
 
     def score(rows: Rows, rounds: Sequence[Round], temperature: float) -> float:
