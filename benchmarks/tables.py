@@ -30,3 +30,13 @@ def shapes(*, tall, wide=(500, 20_000), many_classes, mostly_zeros):
     X = sparse.csr_matrix(sparse.random_array(shape, density=density, rng=0, format="csr", dtype=np.float32))
     labels = X @ np.random.default_rng(0).normal(size=shape[1]) ** 3 > 0
     yield "sparse, {:,} x {:,}, {:.1%} full".format(*mostly_zeros), X, labels.astype(int)
+
+
+def word_counts(n_rows=20_000, n_words=100_000, words_a_row=100):
+    """Like text: a few columns are nearly full, and most hold a cell or two."""
+    rng = np.random.default_rng(0)
+    rows = np.arange(n_rows, dtype=np.int32).repeat(words_a_row)
+    words = (n_words ** rng.random(len(rows))).astype(np.int32) - 1
+    X = sparse.csr_matrix((rng.random(len(rows), np.float32), (rows, words)), (n_rows, n_words))
+    scores = X @ rng.normal(size=n_words)
+    return f"word counts, {n_rows:,} x {n_words:,}", X, (scores > np.median(scores)).astype(int)

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import upweight as uw
 from benchmarks.harness import CORES, Result, best_time
-from benchmarks.tables import kinds, shapes
+from benchmarks.tables import kinds, shapes, word_counts
 
 NAMESAKES = [
     f"{family}{task}"
@@ -38,6 +38,7 @@ def tables():
     yield from shapes(
         tall=(50_000, 4), wide=(200, 2000), many_classes=(2000, 20), mostly_zeros=(3000, 1000, 0.01)
     )
+    yield word_counts(2000, 20_000, 40)
 
 
 def race(title, call, ours, theirs):

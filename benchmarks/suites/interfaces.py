@@ -2,12 +2,13 @@
 
 import upweight as uw
 from benchmarks.harness import Result, fastest, gbms, our_time
-from benchmarks.tables import kinds, shapes
+from benchmarks.tables import kinds, shapes, word_counts
 
 
 def tables():
     yield from kinds(50_000, 30)
     yield from shapes(tall=(1_000_000, 6), many_classes=(20_000, 30), mostly_zeros=(50_000, 5000, 0.005))
+    yield word_counts()
 
 
 def compare(title, X, y, depth):

@@ -19,6 +19,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 signed = cast(Callable[[Any], int], np.int64)  # in a kernel, int() would leave an unsigned number unsigned
 
 _POLICY = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER = {"pipeline_class": InnerPipeline, "no_cpython_wrapper": True}
 
 
 def _compile(function: Function, **options: Any) -> Any:
@@ -40,14 +41,12 @@ def kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, _compile(function, pipeline_class=InnerPipeline, no_cpython_wrapper=True))
+    return cast(Function, _compile(function, **_INNER, forceinline=False))  # else it follows its first caller
 
 
 def inlined(function: Function) -> Function:
     """Compile a few lines that belong inside their caller's loop."""
-    return cast(
-        Function, _compile(function, pipeline_class=InnerPipeline, no_cpython_wrapper=True, forceinline=True)
-    )
+    return cast(Function, _compile(function, **_INNER, forceinline=True))
 
 
 def view(function: Function) -> Function:

@@ -65,7 +65,6 @@ _PASSES = (
     untyped.ReconstructSSA,
     typed.NopythonTypeInference,
     typed.PreLowerStripPhis,
-    typed.AnnotateTypes,
     BriefLowering,
     typed.NoPythonBackend,
 )

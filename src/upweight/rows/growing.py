@@ -105,7 +105,7 @@ class GrowingRows:
         table, size, direct_a_row = self.table, space.n_bins * space.width, space.costs.direct_a_row
         work = direct_rows * direct_a_row
         if n_scanned or space.limits.max_leaf_nodes:  # under that limit, a large node may be waiting its turn
-            work += 0.5 * self.n_rows * self._cells_a_row + n_scanned * size
+            work += 0.5 * self.n_rows * self._cells_a_row + 5 * n_scanned * size
         if space.limits.max_depth != 1 and work < _MOST_BATCHED_WORK:
             seat = self.team.seat(3 * work) if work > _MOST_UNSHARED_WORK else 0  # more batches will follow
             return self._grow_batches(space, seat, direct_rows)

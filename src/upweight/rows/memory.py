@@ -107,20 +107,14 @@ class MemoryRows(GrowingRows):
 
     def vote(self, columns: np.ndarray, values: np.ndarray) -> None:
         """Add each row's leaf to its scores, as a VotingTree does."""
-        seat = self.team.seat(0.4 * self.scores.size)
-        self.wrong.append(
-            updates.add_votes(
-                seat,
-                self.sample,
-                self.leaf_of_node,
-                columns,
-                values,
-                self.scores,
-                self.scores.ravel(),
-                self._leaders,
-                self._piece_sums,
+        seat, sample, sums = self.team.seat(0.4 * self.scores.size), self.sample, self._piece_sums
+        if self.scores.shape[1] == 1:
+            wrong = updates.add_to_score(seat, sample, self.leaf_of_node, values, self.scores.ravel(), sums)
+        else:
+            wrong = updates.add_to_scores(
+                seat, sample, self.leaf_of_node, columns, values, self.scores, self._leaders, sums
             )
-        )
+        self.wrong.append(wrong)
 
     def note_wrong(self) -> None:
         """Do the count that `vote` does, after the scores were changed some other way."""

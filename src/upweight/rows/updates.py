@@ -3,7 +3,7 @@
 import numpy as np
 
 from upweight.compiled.intrinsics import add_any_order, claim, lowest_bit, nonzero_mask
-from upweight.compiled.jit import inlined, kernel, signed
+from upweight.compiled.jit import compact, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.trees.growth import Changes, Sample
 from upweight.trees.partition import PIECE_ROWS
@@ -11,7 +11,17 @@ from upweight.trees.partition import PIECE_ROWS
 LIGHTEST = float(np.finfo(np.float64).eps)  # a row's weight never sinks below this share of the total
 
 
-@inlined
+@inner
+@compact
+def _total(sums: np.ndarray, n_pieces: int, lane: int) -> float:
+    total = 0.0
+    for piece in range(n_pieces):
+        total += sums[piece, lane]
+    return total
+
+
+@inner
+@compact
 def _commonest_factor(factors: np.ndarray, populations: np.ndarray, label: int) -> float:
     """The factor that most rows of a class get, by a running majority vote."""
     leader, lead = factors[0, label], 0.0
@@ -99,30 +109,56 @@ def reweight(
     n_listed, worst = 0, 0.0
     for k in range(n_classes if is_caller else 0):
         drift[k] = (drift[k] + LIGHTEST * totals[k]) * scales[k]
-        totals[k], worst = 0.0, max(worst, drift[k])
-        for task in range(n_tasks):
-            totals[k] += sums[task, k]
+        totals[k], worst = _total(sums, n_tasks, k), max(worst, drift[k])
     for task in range(n_tasks if is_caller else 0):
         n_listed += changes.counts[task]
     return n_listed, worst
 
 
 @kernel
-def add_votes(
+def add_to_score(
+    seat: int,
+    sample: Sample,
+    leaf_of_node: np.ndarray,
+    values: np.ndarray,
+    scores: np.ndarray,
+    sums: np.ndarray,
+) -> float:
+    """Add each row's leaf to its one score. Returns the user's weight of the rows now classed wrongly."""
+    n_tasks = (scores.size + PIECE_ROWS - 1) // PIECE_ROWS
+    task = first_task(seat, n_tasks, this_call())
+    while task < n_tasks:
+        start = task * PIECE_ROWS
+        own, node_of = scores[start : start + PIECE_ROWS], sample.node_of[start:]
+        labels, cover, wrong = sample.labels[start:], sample.cover[start:], 0.0
+        if leaf_of_node.size == 3:
+            left, right = values[leaf_of_node[1], 0], values[leaf_of_node[2], 0]
+            for k in range(own.size):
+                own[k] += left if node_of[k] == 1 else right
+        else:
+            for k in range(own.size):
+                own[k] += values[np.uint64(leaf_of_node[np.uint64(node_of[k])]), 0]
+        for k in range(own.size if cover.size and labels.size else 0):
+            wrong = add_any_order(wrong, cover[k] * ((own[k] > 0) != (labels[k] != 0)))
+        for k in range(own.size if labels.size and not cover.size else 0):
+            wrong = add_any_order(wrong, 1.0 if (own[k] > 0) != (labels[k] != 0) else 0.0)
+        sums[task, 0] = wrong
+        task = next_task(seat, task, n_tasks)
+    return _total(sums, n_tasks if worker_of(seat) == 0 else 0, 0)
+
+
+@kernel
+def add_to_scores(
     seat: int,
     sample: Sample,
     leaf_of_node: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
     scores: np.ndarray,
-    flat_scores: np.ndarray,
     leaders: np.ndarray,
     sums: np.ndarray,
 ) -> float:
-    """Add each row's leaf to its scores. Returns the user's weight of the rows now classed wrongly.
-
-    With several outputs, `leaders` holds each row's best class so far.
-    """
+    """`add_to_score` for a score for each class. `leaders` holds each row's best class so far."""
     n_rows, n_outputs = scores.shape
     n_tasks = (n_rows + PIECE_ROWS - 1) // PIECE_ROWS
     task = first_task(seat, n_tasks, this_call())
@@ -130,37 +166,18 @@ def add_votes(
         start = task * PIECE_ROWS
         own, node_of, best = scores[start : start + PIECE_ROWS], sample.node_of[start:], leaders[start:]
         labels, cover, wrong = sample.labels[start:], sample.cover[start:], 0.0
-        if n_outputs > 1:
-            for k in range(len(own)):
-                leaf, row, leader = leaf_of_node[node_of[k]], own[k], signed(best[k])
-                column = signed(columns[leaf])
-                for lane in range(values.shape[1]):
-                    row[column + lane] += values[leaf, lane]
-                gained = (
-                    values.shape[1] == 1 and values[leaf, 0] >= 0
-                )  # then only that class can take the lead
-                for rival in range(column, column + 1) if gained else range(n_outputs):
-                    if (row[rival], leader) > (row[leader], rival):
-                        leader = rival
-                best[k] = leader
-                if labels.size and leader != labels[k]:
-                    wrong += cover[k] if cover.size else 1.0
-        else:
-            flat = flat_scores[start : start + PIECE_ROWS]
-            if leaf_of_node.size == 3:
-                left, right = values[leaf_of_node[1], 0], values[leaf_of_node[2], 0]
-                for k in range(flat.size):
-                    flat[k] += left if node_of[k] == 1 else right
-            else:
-                for k in range(flat.size):
-                    flat[k] += values[np.uint64(leaf_of_node[np.uint64(node_of[k])]), 0]
-            for k in range(flat.size if cover.size and labels.size else 0):
-                wrong = add_any_order(wrong, cover[k] * ((flat[k] > 0) != (labels[k] != 0)))
-            for k in range(flat.size if labels.size and not cover.size else 0):
-                wrong = add_any_order(wrong, 1.0 if (flat[k] > 0) != (labels[k] != 0) else 0.0)
+        for k in range(len(own)):
+            leaf, row, leader = leaf_of_node[node_of[k]], own[k], signed(best[k])
+            column = signed(columns[leaf])
+            for lane in range(values.shape[1]):
+                row[column + lane] += values[leaf, lane]
+            gained = values.shape[1] == 1 and values[leaf, 0] >= 0  # then only that class can take the lead
+            for rival in range(column, column + 1) if gained else range(n_outputs):
+                if (row[rival], leader) > (row[leader], rival):
+                    leader = rival
+            best[k] = leader
+            if labels.size and leader != labels[k]:
+                wrong += cover[k] if cover.size else 1.0
         sums[task, 0] = wrong
         task = next_task(seat, task, n_tasks)
-    wrong = 0.0
-    for task in range(n_tasks if worker_of(seat) == 0 else 0):
-        wrong += sums[task, 0]
-    return wrong
+    return _total(sums, n_tasks if worker_of(seat) == 0 else 0, 0)

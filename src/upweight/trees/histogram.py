@@ -7,7 +7,7 @@ the other's rows. It is halved however many threads there are, so no sum depends
 import numpy as np
 
 from upweight.compiled.intrinsics import add_lanes, prefetch
-from upweight.compiled.jit import inlined, inner, kernel, signed
+from upweight.compiled.jit import compact, inlined, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.data.bins import SparseIndex
 from upweight.trees.growth import COUNT, Changes, Growth, Sample, rows_of, weight_of
@@ -76,7 +76,8 @@ def _add_rows(
                 _add(own, offsets[j] + bins[j] * width, kind, weight, target, to_count)
 
 
-@inlined
+@inner
+@compact
 def _is_subtracted(growth: Growth, index: int) -> bool:
     """Whether a node's histogram is its parent's less its sibling's, as the larger sibling's may be."""
     node, totals, n_classes = growth.nodes[index], growth.totals, growth.state[0].n_classes

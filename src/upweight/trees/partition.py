@@ -73,6 +73,7 @@ def tally(sample: Sample, n_classes: int, rows: np.ndarray, index: int, totals: 
 
 
 @kernel
+@compact
 def tally_root(sample: Sample, n_classes: int, totals: np.ndarray) -> None:
     tally(sample, n_classes, sample.bag, 0, totals)
 

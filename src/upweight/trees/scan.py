@@ -34,7 +34,8 @@ def cells_of(growth: Growth, index: int, feature: np.record) -> np.ndarray:
     return growth.histograms[growth.nodes[index].slot, feature.first_bin * growth.state[0].width :]
 
 
-@inlined
+@inner
+@compact
 def infer_zeros(lane: np.ndarray, n_cells: int, width: int, zeros: int, total: float) -> None:
     """In one lane of the cells, a sparse column's zeros get what the other cells leave of the total."""
     for at in range(n_cells):
