@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from upweight.compiled.intrinsics import add_any_order, claim, lowest_bit, nonzero_mask
+from upweight.compiled.intrinsics import add_any_order, claim, lowest_bit, nonzero_mask, prefetch
 from upweight.compiled.jit import compact, inner, kernel, signed
 from upweight.compiled.tasks import first_task, next_task, this_call, worker_of
 from upweight.trees.growth import Changes, Sample
@@ -64,8 +64,6 @@ def reweight(
         start = task * PIECE_ROWS
         weights, labels = sample.weights[start : start + PIECE_ROWS], sample.labels[start:]
         node_of, own_changes, own_sums = sample.node_of[start:], scratch[worker_of(seat)], sums[task]
-        for k in range(0, weights.size if seat else 0, 8):  # other threads have read these
-            claim(weights, k)
         if n_classes == 2 and leaf_of_node.size == 3:  # a stump: choices, unlike look-ups, vectorise
             left, right = factors[leaf_of_node[1]], factors[leaf_of_node[2]]
             left_0, left_1, right_0, right_1, scale_0, scale_1 = (
@@ -99,6 +97,12 @@ def reweight(
         own_rows, listed, n_changed = changes.rows[start:], changes.amounts[start:], np.uint64(0)
         for first in range(0, weights.size, 64):
             mask = nonzero_mask(own_changes, first)
+            for ahead in range(0, 64, 16):  # memory is idle in this loop, so fetch the next piece
+                row = PIECE_ROWS + first + ahead
+                claim(weights, row)
+                claim(weights, row + 8)
+                prefetch(node_of, row)
+                prefetch(labels, row)
             while mask:
                 at = np.uint64(first) + lowest_bit(mask)
                 own_rows[n_changed], listed[n_changed] = np.uint64(start) + at, own_changes[at]
