@@ -102,6 +102,8 @@ def compare():
     from sklearn.model_selection import cross_val_score
 
     X, y = read(DATA)
+    if hasattr(X, "select_dtypes"):  # scikit-learn's forests take no categories
+        X = X.assign(**{name: X[name].cat.codes for name in X.select_dtypes("category")})
     models = [booster(depth) for depth in (1, 1, 1, 1, 3, 6, 6)]
     models += [
         RandomForestClassifier(ROUNDS, max_features=each, n_jobs=THREADS) for each in (None, None, "sqrt")

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from upweight.io.c_export import to_c as to_c
     from upweight.io.onnx_export import to_onnx as to_onnx
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use: scikit-learn and Numba take a second, which `upweight --help` should not pay.
 _HOMES = {
