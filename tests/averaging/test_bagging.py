@@ -57,7 +57,7 @@ def friedman(n_rows, seed=0):
 )
 def test_defaults_and_accuracy_are_scikit_learns(name):
     ours, theirs = getattr(uw, name)(), getattr(ensemble, name)()
-    shared = ours.get_params().keys() & theirs.get_params().keys()
+    shared = ours.get_params().keys() & theirs.get_params().keys() - {"categorical_features"}
     assert all(getattr(ours, key) == getattr(theirs, key) for key in shared)
     X, y = (
         make_classification(2500, 10, n_informative=6, n_classes=3, random_state=0)

@@ -45,7 +45,8 @@ def test_over_linear_regression_it_is_logistic_regression():
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (500, 2))
     y = rng.random(500) < 0.5 + 0.08 * X.sum(axis=1)  # mild enough that no response is clipped
-    expected = LogisticRegression(C=1e12, tol=1e-12).fit(X, y).decision_function(X)
+    heavy = np.full(len(y), 1e9)  # beside these weights the penalty is nothing
+    expected = LogisticRegression(tol=1e-12).fit(X, y, heavy).decision_function(X)
     model = logit(LinearRegression(), n_estimators=8).fit(X, y)
     np.testing.assert_allclose(model.decision_function(X), expected, atol=1e-6)
     with pytest.raises(ValueError, match="regressor"):

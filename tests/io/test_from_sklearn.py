@@ -137,3 +137,13 @@ def test_what_cannot_be_converted_is_refused():
         uw.from_sklearn(ensemble.AdaBoostClassifier())
     with pytest.raises(ValueError, match="not over LogisticRegression"):
         uw.from_sklearn(ensemble.AdaBoostClassifier(LogisticRegression(), n_estimators=2).fit(*SIX))
+
+
+@pytest.mark.skipif(
+    "categorical_features" not in DecisionTreeClassifier().get_params(), reason="needs scikit-learn 1.10"
+)
+def test_trees_that_split_on_categories_are_refused():
+    X = np.arange(60.0).reshape(-1, 1) % 6
+    tree = DecisionTreeClassifier(max_depth=1, categorical_features=[0])
+    with pytest.raises(ValueError, match="split on categories"):
+        uw.from_sklearn(AdaBoostClassifier(tree).fit(X, X[:, 0] % 2))

@@ -60,6 +60,11 @@ def _check_convertible(model: Any) -> None:
                 f"from_sklearn takes AdaBoost over scikit-learn's trees, not over {type(member).__name__}. "
                 f"Fit upweight's {type(model).__name__} with the same estimator= instead."
             )
+        if getattr(member, "is_categorical_", None) is not None:
+            raise ValueError(
+                "from_sklearn takes no trees that split on categories. "
+                f"Fit upweight's {type(model).__name__} with categorical_features instead."
+            )
 
 
 def _ensemble(model: Any) -> Ensemble:

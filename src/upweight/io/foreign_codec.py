@@ -129,6 +129,8 @@ def _check_tree(tree: Any, n_features: int) -> None:
     if not 0 < tree.node_count == tree.capacity:
         raise ValueError("a member's tree has the wrong number of nodes")
     splits = np.flatnonzero(tree.children_left != -1)
+    if hasattr(tree, "split_kind") and tree.split_kind[splits].any():  # category codes index memory unchecked
+        _refuse([_TREE])
     children, features = np.stack([tree.children_left, tree.children_right])[:, splits], tree.feature[splits]
     if not (
         (children > splits) & (children < tree.node_count) & (features >= 0) & (features < n_features)

@@ -105,7 +105,11 @@ def as_sklearn_tree(member: VotingTree, schema: Schema, classes: np.ndarray | No
         estimator._origin = schema, member.tree
     estimator.max_depth = max(1, depth)
     estimator.n_features_in_, estimator.max_features_, estimator.n_outputs_ = n_features, n_features, 1
-    estimator.tree_ = Tree(n_features, np.array([values.shape[1]], np.intp), 1)
+    shape = [n_features, np.array([values.shape[1]], np.intp), 1]
+    if "split_kind" in NODE_DTYPE.names:  # from scikit-learn 1.10, whose trees can split on categories
+        records["split_kind"][ends], estimator.is_categorical_ = _NO_CHILD, None
+        shape.append(np.full(n_features, -1, np.intp))
+    estimator.tree_ = Tree(*shape)
     state = {"max_depth": depth, "node_count": len(nodes), "nodes": records}
     estimator.tree_.__setstate__(state | {"values": np.ascontiguousarray(values[:, None, :])})
     return estimator
