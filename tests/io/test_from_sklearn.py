@@ -146,4 +146,4 @@ def test_trees_that_split_on_categories_are_refused():
     X = np.arange(60.0).reshape(-1, 1) % 6
     tree = DecisionTreeClassifier(max_depth=1, categorical_features=[0])
     with pytest.raises(ValueError, match="split on categories"):
-        uw.from_sklearn(AdaBoostClassifier(tree).fit(X, X[:, 0] % 2))
+        uw.from_sklearn(ensemble.AdaBoostClassifier(tree).fit(X, X[:, 0] % 2))
