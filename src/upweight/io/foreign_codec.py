@@ -47,7 +47,13 @@ def unpack_estimator(document: dict[str, Any], trusted: Sequence[str] = ()) -> A
     needed = skops.get_untrusted_types(data=data)
     unchecked = set(needed) - {*trusted, "numpy.dtype"}  # which imputers keep, and which runs nothing
     _refuse(name for name in unchecked if not _CHECKED_HERE.fullmatch(name))
-    estimator = skops.loads(data, trusted=needed)
+    try:
+        estimator = skops.loads(data, trusted=needed)
+    except TypeError as error:  # as when scikit-learn 1.10 meets a tree from 1.9
+        raise ValueError(
+            "a member is damaged, or was saved with another release of its library, such as scikit-learn. "
+            f"Install the release that saved it ({error})"
+        ) from error
     _make_safe(estimator, None, unchecked, set())
     return estimator
 
