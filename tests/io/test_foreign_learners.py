@@ -1,5 +1,9 @@
 """A damaged learner is refused by `load`, and a sound one never is."""
 
+import io
+import json
+import zipfile
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -11,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import upweight as uw
+from upweight.io.foreign_codec import pack_estimator, unpack_estimator
 
 X = np.column_stack([np.arange(40) % 4, np.arange(40) % 5]) + 1000.0
 Y = np.arange(40) % 4 // 2
@@ -66,3 +71,18 @@ def test_a_parameter_that_a_learner_lacks_takes_its_default(tmp_path):
         uw.load(tmp_path / "model").estimators_[0].get_params()
         == LogisticRegression(random_state=model.estimators_[0].random_state).get_params()
     )
+
+
+@pytest.mark.parametrize("algorithm", ["kd_tree", "ball_tree"])
+def test_a_damaged_index_of_neighbours_is_never_restored(algorithm):
+    points = np.random.default_rng(0).normal(size=(80, 2))
+    learner = KNeighborsClassifier(algorithm=algorithm, p=3).fit(points, points[:, 0] > 0)
+    damaged = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(pack_estimator(learner)["skops"])) as source:
+        schema = json.loads(source.read("schema.json"))
+        schema["content"]["content"]["_tree"]["content"]["content"].pop()  # its reader checks no bounds
+        with zipfile.ZipFile(damaged, "w") as target:
+            for name in source.namelist():
+                target.writestr(name, json.dumps(schema) if name == "schema.json" else source.read(name))
+    loaded = unpack_estimator({"skops": np.frombuffer(damaged.getvalue(), np.uint8)})
+    np.testing.assert_array_equal(loaded.predict_proba(points + 0.1), learner.predict_proba(points + 0.1))

@@ -2,7 +2,7 @@
 
 import inspect
 import io
-import re
+import json
 import zipfile
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,12 +11,8 @@ import numpy as np
 
 from upweight.extras import require_extra
 
-# skops does not trust these, since compiled code follows the indices in them unchecked.
-_TREE = "sklearn.tree._tree.Tree"
-_CHECKED_HERE = re.compile(
-    rf"{re.escape(_TREE)}|sklearn\.neighbors\.(_kd_tree\.KD|_ball_tree\.Ball)Tree"
-    r"|sklearn\.metrics\._dist_metrics\.(Euclidean|Manhattan|Chebyshev|Minkowski)Distance64"
-)
+_TREE = "sklearn.tree._tree.Tree"  # skops does not trust it: compiled code follows its indices unchecked
+_SKOPS_NONE = {"__class__": "str", "__module__": "builtins", "__loader__": "JsonNode", "content": "null"}
 
 
 def pack_estimator(estimator: Any) -> dict[str, Any]:
@@ -40,13 +36,10 @@ def pack_unfitted(estimator: Any) -> dict[str, Any]:
 
 
 def unpack_estimator(document: dict[str, Any], trusted: Sequence[str] = ()) -> Any:
-    skops, data = require_extra("skops.io", "skops"), document["skops"].tobytes()
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > len(data):
-            raise ValueError("a member claims more bytes than it has")
+    skops, data = require_extra("skops.io", "skops"), _without_neighbour_indexes(document["skops"].tobytes())
     needed = skops.get_untrusted_types(data=data)
     unchecked = set(needed) - {*trusted, "numpy.dtype"}  # which imputers keep, and which runs nothing
-    _refuse(name for name in unchecked if not _CHECKED_HERE.fullmatch(name))
+    _refuse(unchecked - {_TREE})
     try:
         estimator = skops.loads(data, trusted=needed)
     except TypeError as error:  # as when scikit-learn 1.10 meets a tree from 1.9
@@ -56,6 +49,28 @@ def unpack_estimator(document: dict[str, Any], trusted: Sequence[str] = ()) -> A
         ) from error
     _make_safe(estimator, None, unchecked, set())
     return estimator
+
+
+def _without_neighbour_indexes(data: bytes) -> bytes:
+    """Merely restoring a damaged index can crash, so each is left out, and later rebuilt from its points."""
+
+    def drop_index(attributes: dict[str, Any]) -> dict[str, Any]:
+        return (
+            attributes | {"_tree": _SKOPS_NONE}
+            if {"_tree", "_fit_method"} <= attributes.keys()
+            else attributes
+        )
+
+    rewritten = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(rewritten, "w") as target:
+        if sum(entry.file_size for entry in source.infolist()) > len(data):
+            raise ValueError("a member claims more bytes than it has")
+        for name in set(source.namelist()) - {"schema.json"}:
+            target.writestr(name, source.read(name))
+        target.writestr(
+            "schema.json", json.dumps(json.loads(source.read("schema.json"), object_hook=drop_index))
+        )
+    return rewritten.getvalue()
 
 
 def _refuse(type_names: Iterable[str]) -> None:
@@ -74,10 +89,6 @@ def _make_safe(part: Any, owner: Any, unchecked: set[str], seen: set[tuple[int, 
     if name in unchecked:
         if isinstance(owner, BaseDecisionTree) and part is getattr(owner, "tree_", None):
             _check_tree(part, owner.n_features_in_)
-        elif isinstance(part, KDTree | BallTree) and part is getattr(owner, "_tree", None):
-            metric, options = owner.effective_metric_, owner.effective_metric_params_
-            kind: Any = type(part)
-            owner._tree = kind(owner._fit_X, owner.leaf_size, metric=metric, **options)
         else:
             _refuse([name])
     elif (id(part), id(owner)) not in seen:
@@ -88,6 +99,9 @@ def _make_safe(part: Any, owner: Any, unchecked: set[str], seen: set[tuple[int, 
             _check_svm(part)
         if name.startswith("sklearn.") and hasattr(part, "get_params"):
             _add_missing_parameters(part)
+        if index := {"kd_tree": KDTree, "ball_tree": BallTree}.get(getattr(part, "_fit_method", "")):
+            metric, options = part.effective_metric_, part.effective_metric_params_
+            part._tree = index(part._fit_X, part.leaf_size, metric=metric, **options)
         holder = part if hasattr(part, "__dict__") else owner
         for inner in _contents(part):
             _make_safe(inner, holder, unchecked, seen)
