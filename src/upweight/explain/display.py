@@ -76,6 +76,26 @@ class Result:
         return render("result.html", tables=[table.brief() for table in self.tables()])
 
 
+class ArrayResult(Result):
+    """A dataclass that can stand in for its main array."""
+
+    @property
+    def _array(self) -> np.ndarray:
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._array[index]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self._array, dtype, copy=copy)
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(vars(self))
+
+
 def render(template: str, **values: Any) -> str:
     return str(_templates().get_template(template).render(values))
 

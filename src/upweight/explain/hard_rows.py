@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from upweight.explain.cases import Cases, checked_count
-from upweight.explain.display import Lines, Result, Table, plain
+from upweight.explain.display import ArrayResult, Lines, Table
 from upweight.explain.margins import margins_at
 from upweight.explain.words import number
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class HardRows(Result):
+class HardRows(ArrayResult):
     """Rows, hardest first. Each array has an entry for each of them."""
 
     rows: np.ndarray  # positions in X
@@ -21,17 +21,9 @@ class HardRows(Result):
     labels: np.ndarray
     predictions: np.ndarray
 
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.rows[index]
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.rows, dtype, copy=copy)
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
+    @property
+    def _array(self) -> np.ndarray:
+        return self.rows
 
     def tables(self) -> list[Table]:
         columns: dict[str, Any] = {"row": (self.rows, str)}

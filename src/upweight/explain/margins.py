@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from upweight.explain.cases import Cases, read_classified
-from upweight.explain.display import Result, Table, plain
+from upweight.explain.display import ArrayResult, Table
 from upweight.explain.words import counted
 from upweight.model.ensemble import SHARES, VOTES
 
@@ -14,22 +14,14 @@ _QUANTILES = {"lowest": 0, "5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Margins(Result):
+class Margins(ArrayResult):
     """For each row, from -1 to 1: the support for its own class, less that for the best other class."""
 
     values: np.ndarray
 
-    def __len__(self) -> int:
-        return len(self.values)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.values[index]
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.array(self.values, dtype, copy=copy)
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain(vars(self))
+    @property
+    def _array(self) -> np.ndarray:
+        return self.values
 
     def tables(self) -> list[Table]:
         cells = [f"{value:+.3f}" for value in np.quantile(self.values, list(_QUANTILES.values()))]
