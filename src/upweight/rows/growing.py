@@ -40,7 +40,8 @@ class GrowingRows:
         self._totals: np.ndarray | None = None
         self._n_pieces = max(1, -(-n_rows // PIECE_ROWS))
         self._piece_sums = np.empty((self._n_pieces, n_classes + 8))
-        part_sums = np.empty((4 * (n_rows // PIECE_ROWS), (n_classes or 3) + N_TALLIES))
+        self._n_totals = (n_classes or 3) + N_TALLIES
+        part_sums = np.empty((4 * (n_rows // PIECE_ROWS), self._n_totals))
         self._division = Division(_NOTHING, part_sums, np.empty((2, n_rows), np.uint32))
         # How the root histogram that `_running` holds has fallen behind the weights.
         self._running: Workspace | None = None
@@ -208,6 +209,6 @@ class GrowingRows:
     def totals(self) -> np.ndarray:
         """The bag's sums, laid out like a node's."""
         if self._totals is None:
-            self._totals = np.empty((self.n_classes or 3) + N_TALLIES)
+            self._totals = np.empty(self._n_totals)
             partition.tally_root(self.sample, self.n_classes, self._totals)
         return self._totals
